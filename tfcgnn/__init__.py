@@ -1,0 +1,62 @@
+"""Crystal and higher-order graph neural networks, as Keras layers over TF-GNN GraphTensors.
+
+`__all__` here and in `tfcgnn.layers` lists the whole public API. Other modules are private.
+"""
+
+import importlib
+import os
+from typing import TYPE_CHECKING, Any
+
+from tfcgnn.errors import InputError, InputWarning
+
+if TYPE_CHECKING:
+    from tfcgnn import layers
+    from tfcgnn.data.batches import batches
+    from tfcgnn.data.graphs import crystal_graphs
+    from tfcgnn.graph_schema.crystal import crystal_schema, crystal_spec
+    from tfcgnn.graph_schema.validation import validate_graph
+    from tfcgnn.models.cgnn import CGNN
+    from tfcgnn.readers.example import load_example
+    from tfcgnn.serving.trained_model import load
+
+__version__ = "0.1.0"
+__all__ = [
+    "CGNN",
+    "InputError",
+    "InputWarning",
+    "batches",
+    "crystal_graphs",
+    "crystal_schema",
+    "crystal_spec",
+    "layers",
+    "load",
+    "load_example",
+    "validate_graph",
+]
+
+# TF-GNN needs tf.keras to be Keras 2. TensorFlow reads this when tf.keras is first used.
+os.environ["TF_USE_LEGACY_KERAS"] = "1"
+
+# Imported on first use, because TensorFlow takes seconds to load.
+_MODULE_OF = {
+    "CGNN": "models.cgnn",
+    "batches": "data.batches",
+    "crystal_graphs": "data.graphs",
+    "crystal_schema": "graph_schema.crystal",
+    "crystal_spec": "graph_schema.crystal",
+    "load": "serving.trained_model",
+    "load_example": "readers.example",
+    "validate_graph": "graph_schema.validation",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "layers":
+        return importlib.import_module("tfcgnn.layers")
+    if name in _MODULE_OF:
+        return getattr(importlib.import_module(f"tfcgnn.{_MODULE_OF[name]}"), name)
+    raise AttributeError(f"module 'tfcgnn' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""The commands: arguments in, messages out. `--help` loads none of the large libraries."""

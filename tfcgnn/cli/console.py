@@ -1,0 +1,73 @@
+"""How every command starts, speaks and fails."""
+
+import argparse
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+from tfcgnn import __version__
+from tfcgnn.errors import InputError, InputWarning
+
+INTERRUPTED = 130
+_TENSORFLOW_DEFAULTS = {
+    "TF_CPP_MIN_LOG_LEVEL": "3",
+    # oneDNN prepares and caches a kernel for each shape, and every batch of graphs has a new one.
+    "TF_ENABLE_ONEDNN_OPTS": "0",
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, prog: str, **kwargs: Any) -> None:
+        # Abbreviations would break as soon as a later release adds a flag that starts alike.
+        super().__init__(prog, allow_abbrev=False, **kwargs)
+        self.add_argument("--version", action="version", version=f"tfcgnn {__version__}")
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"error: {message}\nSee {self.prog} --help.\n")
+
+
+def add_table_arguments(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--id-column", metavar="NAME", help="the table's ids, if they are not found"
+    )
+    parser.add_argument("--encoding", default="utf-8", metavar="NAME", help="of the table (utf-8)")
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    say(f"warning: {message}")
+
+
+def run(
+    parser: Parser, command: Callable[[argparse.Namespace], int], argv: Sequence[str] | None
+) -> int:
+    """Runs a command, with a short message instead of a traceback when the fault is not ours."""
+    arguments = parser.parse_intermixed_args(argv)
+    for name, value in _TENSORFLOW_DEFAULTS.items():
+        os.environ.setdefault(name, value)
+    for library in ("tensorflow", "absl"):
+        logging.getLogger(library).addFilter(lambda record: record.levelno >= logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        warnings.simplefilter("always", InputWarning)
+        warnings.showwarning = _show_warning
+        try:
+            return command(arguments)
+        except InputError as error:
+            say(f"error: {error}")
+        except BrokenPipeError:  # as with `| head`; Python must not try to flush at exit either
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            say(
+                f"error: {place}{error.strerror or error}. Check the path, its rights and the disk."
+            )
+        except KeyboardInterrupt:
+            say("\nInterrupted.")
+            return INTERRUPTED
+    return 1

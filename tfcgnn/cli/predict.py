@@ -1,0 +1,60 @@
+"""tfcgnn-predict."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from tfcgnn.cli import console
+from tfcgnn.errors import InputError
+
+
+def parser() -> console.Parser:
+    parser = console.Parser(
+        "tfcgnn-predict",
+        description="Prints a trained model's predictions as CSV, in the order of the inputs.",
+    )
+    add = parser.add_argument
+    add("model", type=Path, metavar="MODEL", help="a run folder of tfcgnn-train")
+    add("inputs", nargs="+", type=Path, metavar="INPUT", help="structure files, folders, data sets")
+    add("--out", type=Path, metavar="FILE", help="write the CSV to this new file instead")
+    add("--overwrite", action="store_true", help="replace the file that --out names")
+    console.add_table_arguments(parser)
+    return parser
+
+
+def _check_out(out: Path, overwrite: bool) -> None:
+    if out.is_dir() or not out.parent.is_dir():
+        raise InputError(f"{out}: --out must name a file in a folder that exists.")
+    if out.exists() and not (overwrite and out.is_file()):
+        raise InputError(f"{out} exists. Choose another --out, or add --overwrite.")
+
+
+def _command(arguments: argparse.Namespace) -> int:
+    from tfcgnn.readers.layouts import TableOptions
+    from tfcgnn.serving.run_config import RunConfig
+    from tfcgnn.storage import csv_text, write_text
+
+    if arguments.out:
+        _check_out(arguments.out, arguments.overwrite)
+    config = RunConfig.read(arguments.model)
+    options = TableOptions(arguments.encoding, arguments.id_column)
+    inputs = config.read_inputs(arguments.inputs, options)
+    for problem in inputs.problems:
+        console.say(f"error: {problem}")
+    if not inputs.graphs:
+        raise InputError("there is no structure to predict.")
+
+    from tfcgnn.serving.trained_model import load_predictor
+
+    text = csv_text(load_predictor(arguments.model, config).predict(inputs))
+    if arguments.out:
+        write_text(arguments.out, text)
+    else:
+        sys.stdout.write(text)
+        sys.stdout.flush()
+    return 1 if inputs.problems else 0
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return console.run(parser(), _command, argv)

@@ -1,0 +1,57 @@
+"""The arguments of tfcgnn-train."""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+from tfcgnn.cli import console
+from tfcgnn.cli.setting_flags import add_setting_flags
+from tfcgnn.settings.presets import PRESETS
+
+
+def parser() -> console.Parser:
+    parser = console.Parser(
+        "tfcgnn-train",
+        usage="%(prog)s (DATA | --example) --out DIR [--target NAME ...] [options]",
+        description="Trains a model, tests it, and writes a run folder for tfcgnn-predict.",
+    )
+    add = parser.add_argument
+    add("data", nargs="?", type=Path, metavar="DATA", help="a data set: a folder, or a file")
+    add("--example", action="store_true", help="use the built-in 3,938 crystals as DATA")
+    add("--out", required=True, type=Path, metavar="DIR", help="the run folder to write")
+    add("--overwrite", action="store_true", help="replace the run that --out holds")
+    add(
+        "--target",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="NAME",
+        help="the columns to learn; not needed if there is only one",
+    )
+    add(
+        "--preset",
+        default=argparse.SUPPRESS,
+        metavar="NAME",
+        help=f"where the settings start: {', '.join(PRESETS)} (cgnn)",
+    )
+    add("--config", type=Path, metavar="FILE", help="settings in YAML or JSON; flags override them")
+
+    data = parser.add_argument_group("Data and split (by default, a seeded 80/10/10)")
+    add = data.add_argument
+    add("--split", type=Path, metavar="FILE", help="JSON lists of rows: train, val and test")
+    add("--folds", type=int, metavar="K", help="cross-validate; 5 gives Matbench's folds")
+    add("--fold", type=int, metavar="I", help="run only this fold, counted from 0")
+    add("--skip-invalid", action="store_true", help="leave faulty rows out, and record them")
+    console.add_table_arguments(data)
+    add_setting_flags(parser)
+    return parser
+
+
+def _command(arguments: argparse.Namespace) -> int:
+    from tfcgnn.cli.training_job import run_training
+
+    return run_training(arguments)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return console.run(parser(), _command, argv)

@@ -1,0 +1,1 @@
+"""Set and feature names, the schemas, their specs, and validation."""

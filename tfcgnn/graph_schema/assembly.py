@@ -1,0 +1,43 @@
+"""Joins the arrays of many graphs into the pieces of one GraphTensor."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from tfcgnn.graph_schema import names
+from tfcgnn.graphs.indexing import row_starts
+from tfcgnn.keras2 import tfgnn
+
+
+def joined(arrays: Sequence[np.ndarray], dtype: type) -> np.ndarray:
+    return np.concatenate(arrays, dtype=dtype, casting="unsafe") if arrays else np.zeros(0, dtype)
+
+
+def joined_nodes(
+    multiplicities: Sequence[np.ndarray], features: Mapping[str, Any]
+) -> tfgnn.NodeSet:
+    return tfgnn.NodeSet.from_fields(
+        sizes=np.array([len(nodes) for nodes in multiplicities], np.int32),
+        features={names.MULTIPLICITY: joined(multiplicities, np.float32), **features},
+    )
+
+
+def joined_edges(
+    edges: Sequence[tuple[np.ndarray, np.ndarray, np.ndarray]],
+    *,
+    source: tuple[str, tfgnn.NodeSet],
+    target: tuple[str, tfgnn.NodeSet],
+) -> tfgnn.EdgeSet:
+    """`edges` has each graph's senders, receivers and multiplicities, numbered within it."""
+    sizes = np.array([len(senders) for senders, _, _ in edges], np.int32)
+
+    def end(column: int, name: str, nodes: tfgnn.NodeSet) -> tuple[str, np.ndarray]:
+        offsets = np.repeat(row_starts(nodes.sizes.numpy()).astype(np.int32), sizes)
+        return name, joined([graph[column] for graph in edges], np.int32) + offsets
+
+    return tfgnn.EdgeSet.from_fields(
+        sizes=sizes,
+        features={names.MULTIPLICITY: joined([graph[2] for graph in edges], np.float32)},
+        adjacency=tfgnn.Adjacency.from_indices(source=end(0, *source), target=end(1, *target)),
+    )

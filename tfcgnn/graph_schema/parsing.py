@@ -1,0 +1,71 @@
+"""From serialized GraphTensors to one merged and checked graph."""
+
+from tfcgnn.graph_schema import names
+from tfcgnn.graph_schema.validation import require, value_checks
+from tfcgnn.keras2 import tf, tfgnn
+
+
+def parse_graphs(schema: tfgnn.proto.GraphSchema, examples: tf.Tensor) -> tfgnn.GraphTensor:
+    """Parses a vector of `tfgnn.write_example` strings. An absent `multiplicity` means 1."""
+    spec = tfgnn.create_graph_spec_from_schema_pb(schema)
+    fields = tf.io.parse_example(examples, tfgnn.get_io_spec(spec))
+    sizes = {key: tf.reshape(size, [-1]) for key, size in fields.items() if key.endswith("#size")}
+
+    # Checked before merging, where one graph's surplus would silently become the next one's.
+    checks = []
+    for key, values in fields.items():
+        prefix, _, name = key.partition(".")
+        if name != "#size":
+            lengths = tf.cast(values.row_lengths(), tf.int64)
+            wrong = lengths != tf.cast(sizes[f"{prefix}.#size"], tf.int64)
+            wrong &= (lengths > 0) | (name != names.MULTIPLICITY)
+            checks.append(require(tf.where(wrong), f"'{key}' does not have '#size' entries."))
+    real = tf.add_n([sizes[f"nodes/{name}.#size"] for name in spec.node_sets_spec])
+    checks.append(require(tf.where(real <= 0), "it has no nodes. Is it a graph of this schema?"))
+
+    with tf.control_dependencies(checks):
+        sizes = {key: tf.cast(tf.identity(size), tf.int32) for key, size in sizes.items()}
+
+    def features(prefix: str, piece: tfgnn.NodeSetSpec | tfgnn.EdgeSetSpec) -> tfgnn.Fields:
+        merged = {}
+        for name, wanted in piece.features_spec.items():
+            values = fields[f"{prefix}.{name}"]
+            if name == names.MULTIPLICITY:
+                merged[name] = _ones_where_absent(values, sizes[f"{prefix}.#size"])
+            else:
+                merged[name] = tf.cast(values.values, wanted.dtype)
+        return merged
+
+    def end(prefix: str, node_set_name: str, field: str) -> tuple[str, tf.Tensor]:
+        starts = tf.cumsum(sizes[f"nodes/{node_set_name}.#size"], exclusive=True)
+        local = tf.clip_by_value(fields[f"{prefix}.{field}"].values, -1, 2**30)
+        return node_set_name, tf.cast(local, tf.int32) + tf.repeat(starts, sizes[f"{prefix}.#size"])
+
+    graph = tfgnn.GraphTensor.from_pieces(
+        node_sets={
+            name: tfgnn.NodeSet.from_fields(
+                sizes=sizes[f"nodes/{name}.#size"], features=features(f"nodes/{name}", nodes)
+            )
+            for name, nodes in spec.node_sets_spec.items()
+        },
+        edge_sets={
+            name: tfgnn.EdgeSet.from_fields(
+                sizes=sizes[f"edges/{name}.#size"],
+                features=features(f"edges/{name}", edges),
+                adjacency=tfgnn.Adjacency.from_indices(
+                    end(f"edges/{name}", edges.adjacency_spec.source_name, "#source"),
+                    end(f"edges/{name}", edges.adjacency_spec.target_name, "#target"),
+                ),
+            )
+            for name, edges in spec.edge_sets_spec.items()
+        },
+    )
+    with tf.control_dependencies([require(*check) for check in value_checks(graph)]):
+        return tf.nest.map_structure(tf.identity, graph, expand_composites=True)
+
+
+def _ones_where_absent(values: tf.RaggedTensor, sizes: tf.Tensor) -> tf.Tensor:
+    given = tf.repeat(values.row_lengths() > 0, sizes)
+    return tf.tensor_scatter_nd_update(
+        tf.ones_like(given, tf.float32), tf.where(given), values.values
+    )

@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: bonds and quotients. Nothing here loads TensorFlow."""

@@ -1,0 +1,134 @@
+"""CGNN's rule for who is bonded to whom."""
+
+import dataclasses
+
+import numpy as np
+
+from tfcgnn.errors import InputError
+from tfcgnn.graphs import elements
+from tfcgnn.graphs.crystal import BondedSites, Crystal, CrystalGraph
+from tfcgnn.graphs.indexing import row_starts
+from tfcgnn.graphs.periodic import pairs_within
+from tfcgnn.settings.fields import BondSettings
+
+MAX_SITES = 100_000
+MAX_OCCUPANCY = 1.02  # refined occupancies are rounded, and often sum to a little over one
+_TIE = 1e-9
+_FLAT = 1e-9  # volume, as a share of the product of the cell's lengths
+_CELL_LENGTHS = (1e-3, 1e6)
+# Sites overlap when they are close both in angstrom and for their cell, whose scale is arbitrary.
+_OVERLAP_DISTANCE, _OVERLAP_RATIO, _COINCIDENT_RATIO = 0.1, 0.05, 1e-6
+
+
+@dataclasses.dataclass(frozen=True)
+class BondRule:
+    """The settings and radii that decide a crystal's graph."""
+
+    settings: BondSettings = dataclasses.field(default_factory=BondSettings)
+    radii: np.ndarray = dataclasses.field(default_factory=elements.atomic_radii)
+
+    def graph(self, crystal: Crystal | BondedSites) -> CrystalGraph:
+        if isinstance(crystal, Crystal):
+            crystal = BondedSites(crystal.sites, *self.bonds(crystal))
+        return crystal.quotient()
+
+    def bonds(self, crystal: Crystal) -> tuple[np.ndarray, np.ndarray]:
+        """Senders and receivers: each neighbour sends to its centre, once per periodic image."""
+        _check_geometry(crystal)
+        occupancy = crystal.sites.total(1.0)
+        radii = self._radii_of(crystal, occupancy)
+        packing = abs(np.linalg.det(crystal.lattice)) / (4 / 3 * np.pi * np.sum(radii**3))
+        radii = radii * self.settings.radius_factor * np.cbrt(packing)
+        senders, receivers = [], []
+        for centres, others, distances in pairs_within(
+            crystal.lattice, crystal.frac_coords, 2 * radii.max()
+        ):
+            ratios = distances / (radii[centres] + radii[others])
+            _check_overlap(centres, others, distances, ratios, occupancy)
+            candidates = np.flatnonzero(ratios < 1)
+            candidates = candidates[np.lexsort((ratios[candidates], centres[candidates]))]
+            bonded = candidates[self._in_nearest_group(centres[candidates], ratios[candidates])]
+            senders.append(others[bonded])
+            receivers.append(centres[bonded])
+        return np.concatenate(senders), np.concatenate(receivers)
+
+    def _radii_of(self, crystal: Crystal, occupancy: np.ndarray) -> np.ndarray:
+        sites = crystal.sites
+        radii = self.radii[sites.atomic_numbers]
+        if np.isnan(radii).any():
+            entry = np.isnan(radii).argmax()
+            raise InputError(
+                f"site {sites.owners[entry]} holds {elements.symbol(sites.atomic_numbers[entry])}, "
+                "which has no tabulated atomic radius to find bonds with. Leave this crystal out."
+            )
+        usable = (occupancy > 0) & (occupancy <= MAX_OCCUPANCY)
+        if not usable.all():
+            site = usable.argmin()
+            raise InputError(
+                f"the occupancies of site {site} add up to {occupancy[site]:g}. "
+                "Correct them so that the sum is above 0 and at most 1."
+            )
+        return sites.total(radii) / occupancy
+
+    def _in_nearest_group(self, centres: np.ndarray, ratios: np.ndarray) -> np.ndarray:
+        """Repeated exact 2-means on each centre's ratios, which come sorted."""
+        if not len(centres):
+            return np.zeros(0, bool)
+        rows = centres - centres[0]
+        kept = np.bincount(rows)
+        ranks = np.arange(len(rows)) - row_starts(kept)[rows]
+        sums = np.zeros((len(kept), kept.max()))
+        sums[rows, ranks] = ratios
+        sums = sums.cumsum(axis=1)
+        active = np.flatnonzero(kept > 1)
+        for _ in range(self.settings.max_splits):
+            if not len(active):
+                break
+            sizes = kept[active]
+            near = np.arange(1, sizes.max())
+            far = np.maximum(sizes[:, None] - near, 0)
+            near_sums = sums[active, : len(near)]
+            far_sums = sums[active, sizes - 1][:, None] - near_sums
+            gaps = far_sums / np.maximum(far, 1) - near_sums / near
+            variances = near * far * gaps**2
+            best = (variances >= variances.max(axis=1, keepdims=True) * (1 - _TIE)).argmax(axis=1)
+            split = gaps[np.arange(len(active)), best] > self.settings.shell_gap
+            kept[active[split]] = near[best[split]]
+            active = active[split & (best > 0)]
+        return np.asarray(ranks < kept[rows])
+
+
+def too_many_sites(count: int) -> InputError:
+    return InputError(f"the cell has {count:,} sites. Give a cell with 1 to {MAX_SITES:,}.")
+
+
+def _check_geometry(crystal: Crystal) -> None:
+    if not 0 < len(crystal.sites) <= MAX_SITES:
+        raise too_many_sites(len(crystal.sites))
+    if not (np.isfinite(crystal.lattice).all() and np.isfinite(crystal.frac_coords).all()):
+        raise InputError("the cell or a coordinate is not a finite number. Correct it.")
+    lengths = np.hypot.reduce(crystal.lattice, axis=1)
+    if lengths.max() > _CELL_LENGTHS[1]:
+        raise InputError(f"the cell is {lengths.max():g} angstrom long. Check its units.")
+    volume = abs(np.linalg.det(crystal.lattice))
+    if lengths.min() < _CELL_LENGTHS[0] or volume <= _FLAT * lengths.prod():
+        raise InputError("the cell is flat: it has no volume. Check its lengths and angles.")
+
+
+def _check_overlap(
+    centres: np.ndarray,
+    others: np.ndarray,
+    distances: np.ndarray,
+    ratios: np.ndarray,
+    occupancy: np.ndarray,
+) -> None:
+    close = np.flatnonzero((distances < _OVERLAP_DISTANCE) & (ratios < _OVERLAP_RATIO))
+    # Split sites, of which only one is filled at a time, may be as close as they like.
+    both_filled = occupancy[centres[close]] + occupancy[others[close]] > MAX_OCCUPANCY
+    overlapping = close[both_filled | (ratios[close] < _COINCIDENT_RATIO)]
+    if len(overlapping):
+        pair = overlapping[centres[overlapping].argmin()]
+        raise InputError(
+            f"sites {centres[pair]} and {others[pair]} overlap: they are {distances[pair]:.3f} "
+            "angstrom apart. Remove one, or merge them into one site with partial occupancies."
+        )

@@ -1,0 +1,35 @@
+"""Keras layers over GraphTensors, one for each block of the method.
+
+They work with any set names, and honour an optional `multiplicity` feature on nodes and edges.
+"""
+
+from tfcgnn.layers.conv_block import ConvBlock
+from tfcgnn.layers.edge_layers import (
+    AdditiveEdgeLayer,
+    AggregateEdgeLayer,
+    BilinearEdgeLayer,
+    FastEdgeLayer,
+)
+from tfcgnn.layers.edge_net import EdgeNet, EdgeResNet
+from tfcgnn.layers.embedding import NodeEmbedding
+from tfcgnn.layers.fully_connected import GraphLevelNet, MFCNet
+from tfcgnn.layers.gated_conv import GatedConv
+from tfcgnn.layers.output import LinearOutput
+from tfcgnn.layers.pooling import BlockPooling, NodePooling
+
+__all__ = [
+    "AdditiveEdgeLayer",
+    "AggregateEdgeLayer",
+    "BilinearEdgeLayer",
+    "BlockPooling",
+    "ConvBlock",
+    "EdgeNet",
+    "EdgeResNet",
+    "FastEdgeLayer",
+    "GatedConv",
+    "GraphLevelNet",
+    "LinearOutput",
+    "MFCNet",
+    "NodeEmbedding",
+    "NodePooling",
+]

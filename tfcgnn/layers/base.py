@@ -1,0 +1,51 @@
+"""What all layers share: their config, and how their weights start."""
+
+import inspect
+from typing import Any, Self
+
+import numpy as np
+
+from tfcgnn.keras2 import tf
+
+serializable = tf.keras.utils.register_keras_serializable(package="tfcgnn")
+
+
+class Layer(tf.keras.layers.Layer):
+    """A layer that keeps each argument of its constructor in an attribute of the same name."""
+
+    def get_config(self) -> dict[str, Any]:
+        config: dict[str, Any] = super().get_config()
+        for cls in type(self).__mro__[: type(self).__mro__.index(Layer)]:
+            for name in inspect.signature(cls.__init__).parameters:  # type: ignore[misc]
+                if name not in ("self", "args", "kwargs", *config):
+                    config[name] = _to_plain(getattr(self, name))
+        return config
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        return cls(**{name: _from_plain(value) for name, value in config.items()})
+
+    def add_uniform_weight(self, name: str, shape: tuple[int, ...], fan_in: int) -> tf.Variable:
+        """A weight that starts within 1 / sqrt(fan-in), as all of the original's do."""
+        bound = max(fan_in, 1) ** -0.5
+        return self.add_weight(
+            name, shape, initializer=tf.keras.initializers.RandomUniform(-bound, bound)
+        )
+
+
+def _to_plain(value: Any) -> Any:
+    if isinstance(value, tf.keras.layers.Layer):
+        return tf.keras.layers.serialize(value)
+    if isinstance(value, np.ndarray):
+        return value.tolist()
+    if isinstance(value, list | tuple):
+        return [_to_plain(item) for item in value]
+    return value
+
+
+def _from_plain(value: Any) -> Any:
+    if isinstance(value, dict) and "class_name" in value:
+        return tf.keras.layers.deserialize(value)
+    if isinstance(value, list | tuple):
+        return [_from_plain(item) for item in value]
+    return value

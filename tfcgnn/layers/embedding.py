@@ -1,0 +1,101 @@
+"""The initial state of each node."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tfcgnn.graph_schema import names
+from tfcgnn.keras2 import tf, tfgnn
+from tfcgnn.layers.base import Layer, serializable
+from tfcgnn.layers.dense import Dense
+
+
+@serializable
+class NodeEmbedding(Layer):
+    """CGNN's embedding (Yamamoto 2019): h_i = v_i E.
+
+    Without a `vocabulary`, v_i is the node's feature, a vector of floats. With one, the feature
+    holds integer ids, one per node or a list of them, and v_i is the weighted sum of their one-hot
+    vectors. An id outside the vocabulary has no learned vector, and adds only its descriptors.
+
+    Args:
+        units: Size of the state.
+        vocabulary: The ids that get a learned vector, or their number, for 0, 1, 2 and so on.
+        descriptors: Fixed features with a row per id from 0. A learned projection of them is added.
+        feature_name: The feature that holds the ids or the vectors.
+        weight_feature_name: The feature that weighs the ids. If it is absent, they weigh 1.
+
+    Call:
+        `layer(graph, node_set_name=...)` gives `[nodes, units]`. It is a node set update.
+    """
+
+    def __init__(
+        self,
+        units: int,
+        vocabulary: int | Sequence[int] | None = None,
+        *,
+        descriptors: ArrayLike | None = None,
+        feature_name: str = names.ATOMIC_NUMBER,
+        weight_feature_name: str = names.OCCUPANCY,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        if descriptors is not None and vocabulary is None:
+            raise ValueError("NodeEmbedding needs a vocabulary to go with its descriptors.")
+        ids = range(vocabulary) if isinstance(vocabulary, int) else vocabulary
+        self.units = units
+        self.vocabulary = None if ids is None else np.array(ids, np.int32)
+        self.descriptors = None if descriptors is None else np.array(descriptors, np.float32)
+        self.feature_name = feature_name
+        self.weight_feature_name = weight_feature_name
+        self.dense = Dense(units, name="dense") if ids is None else None
+        self.described = None if descriptors is None else Dense(units, name="described")
+
+    def build(self, input_shape: Any) -> None:
+        if self.vocabulary is not None:
+            size = len(self.vocabulary)
+            self.kernel = self.add_uniform_weight("kernel", (size, self.units), size)
+        if self.descriptors is not None:
+            # A weight, so that a stored model keeps the values that it was trained with.
+            self.table = self.add_weight(
+                "descriptors",
+                self.descriptors.shape,
+                initializer=tf.keras.initializers.Constant(self.descriptors),
+                trainable=False,
+            )
+
+    def call(self, graph: tfgnn.GraphTensor, *, node_set_name: str) -> tf.Tensor:
+        nodes = graph.node_sets[node_set_name]
+        ids = nodes[self.feature_name]
+        if self.dense is not None:
+            if ids.dtype.is_integer or ids.shape.rank != 2:
+                raise ValueError(
+                    f"NodeEmbedding needs a vocabulary, as '{self.feature_name}' is not a vector "
+                    "of floats for each node."
+                )
+            return self.dense(tf.cast(ids, self.compute_dtype))
+
+        weights = nodes.features.get(self.weight_feature_name)
+        if isinstance(ids, tf.RaggedTensor):
+            count = tf.size(ids.row_splits) - 1
+            entries = tf.range(tf.size(ids.values), dtype=ids.row_splits.dtype)
+            owners = tf.searchsorted(ids.row_splits[1:], entries, side="right")
+            ids, weights = ids.values, None if weights is None else weights.values
+        else:
+            count = tf.shape(ids)[0]
+            owners = tf.range(tf.size(ids)) // tf.reduce_prod(tf.shape(ids)[1:])
+        vectors = self._look_up(tf.cast(tf.reshape(ids, [-1]), tf.int32))
+        if weights is not None:
+            vectors *= tf.cast(tf.reshape(weights, [-1, 1]), vectors.dtype)
+        return tf.math.unsorted_segment_sum(vectors, owners, count)
+
+    def _look_up(self, ids: tf.Tensor) -> tf.Tensor:
+        vocabulary = np.asarray(self.vocabulary)
+        described = 0 if self.descriptors is None else len(self.descriptors)
+        unknown = max(int(vocabulary.max(initial=0)) + 1, described)  # the row that stays zero
+        vectors = tf.math.unsorted_segment_sum(self.kernel, vocabulary, unknown + 1)
+        if self.described is not None:
+            vectors += tf.pad(self.described(self.table), [[0, unknown + 1 - described], [0, 0]])
+        return tf.gather(vectors, tf.where((ids >= 0) & (ids < unknown), ids, unknown))

@@ -1,0 +1,91 @@
+"""Views of a GraphTensor's sets that weigh every sum by `multiplicity`, which is 1 if absent."""
+
+import functools
+
+from tfcgnn.graph_schema.names import MULTIPLICITY
+from tfcgnn.keras2 import tf, tfgnn
+
+
+def multiplicity(piece: tfgnn.NodeSet | tfgnn.EdgeSet) -> tf.Tensor:
+    if MULTIPLICITY in piece.features:
+        return tf.reshape(tf.cast(piece[MULTIPLICITY], tf.float32), [-1])
+    return tf.ones([piece.total_size])
+
+
+def _weighted_sum(
+    values: tf.Tensor, weights: tf.Tensor, segments: tf.Tensor, count: tf.Tensor
+) -> tf.Tensor:
+    weighted = values * tf.cast(weights, values.dtype)[:, None]
+    return tf.math.unsorted_segment_sum(weighted, segments, count)
+
+
+class Nodes:
+    """A node set, seen from the graphs (components) that its nodes belong to."""
+
+    def __init__(self, graph: tfgnn.GraphTensor, node_set_name: str) -> None:
+        tfgnn.check_scalar_graph_tensor(graph, "A tfcgnn layer")
+        self._set = graph.node_sets[node_set_name]
+        self.multiplicity = multiplicity(self._set)
+        self.size = tf.size(self.multiplicity)
+        self._graph_count = tf.size(self._set.sizes)
+
+    @property
+    def state(self) -> tf.Tensor:
+        return self._set[tfgnn.HIDDEN_STATE]
+
+    @functools.cached_property
+    def _graph_of(self) -> tf.Tensor:
+        # Unlike tf.repeat, this has a shape that XLA knows in advance.
+        ends = tf.cumsum(tf.cast(self._set.sizes, tf.int32))
+        return tf.searchsorted(ends, tf.range(self.size), side="right")
+
+    def count_per_graph(self) -> tf.Tensor:
+        return tf.math.unsorted_segment_sum(self.multiplicity, self._graph_of, self._graph_count)
+
+    def sum_per_graph(self, values: tf.Tensor) -> tf.Tensor:
+        return _weighted_sum(values, self.multiplicity, self._graph_of, self._graph_count)
+
+    def mean_per_graph(self, values: tf.Tensor) -> tf.Tensor:
+        shares = tf.math.reciprocal_no_nan(self.count_per_graph())
+        return self.sum_per_graph(values) * tf.cast(shares, values.dtype)[:, None]
+
+
+def graph_multiplicity(graph: tfgnn.GraphTensor) -> tf.Tensor:
+    """1 for each real graph, and 0 for one that is all padding."""
+    return tf.sign(tf.add_n([Nodes(graph, name).count_per_graph() for name in graph.node_sets]))
+
+
+class Edges:
+    """An edge set, seen from the nodes that receive along it."""
+
+    def __init__(self, graph: tfgnn.GraphTensor, edge_set_name: str, receiver_tag: int) -> None:
+        self.set = graph.edge_sets[edge_set_name]
+        adjacency, sender_tag = self.set.adjacency, tfgnn.reverse_tag(receiver_tag)
+        self.senders, self.receivers = adjacency[sender_tag], adjacency[receiver_tag]
+        self.sending = Nodes(graph, adjacency.node_set_name(sender_tag))
+        self.receiving = Nodes(graph, adjacency.node_set_name(receiver_tag))
+        self.multiplicity = multiplicity(self.set)
+
+    @functools.cached_property
+    def copies(self) -> tf.Tensor:
+        """How many edges of the full graph each edge stands for."""
+        return self.multiplicity * tf.gather(self.receiving.multiplicity, self.receivers)
+
+    @functools.cached_property
+    def copies_per_sender(self) -> tf.Tensor:
+        """Weights that turn statistics over senders into statistics over edges."""
+        return tf.math.unsorted_segment_sum(self.copies, self.senders, self.sending.size)
+
+    def from_senders(self, values: tf.Tensor) -> tf.Tensor:
+        return tf.gather(values, self.senders)
+
+    def from_receivers(self, values: tf.Tensor) -> tf.Tensor:
+        return tf.gather(values, self.receivers)
+
+    def sum(self, messages: tf.Tensor) -> tf.Tensor:
+        """Each receiver's sum of `messages`, which has a row per edge."""
+        return _weighted_sum(messages, self.multiplicity, self.receivers, self.receiving.size)
+
+    def sum_senders(self, values: tf.Tensor) -> tf.Tensor:
+        """Each receiver's sum of `values`, which has a row per sending node."""
+        return self.sum(self.from_senders(values))

@@ -1,0 +1,1 @@
+"""Users' files in; structures, graphs and targets out. Nothing here loads TensorFlow."""

@@ -1,0 +1,119 @@
+"""From entries to graphs, on all cores."""
+
+import sys
+import warnings
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import joblib
+from tqdm import tqdm
+
+from tfcgnn.errors import InputError, InputWarning
+from tfcgnn.graphs.crystal import BondedSites
+from tfcgnn.readers.collection import Entry
+from tfcgnn.readers.structures.formats import crystals_in
+
+_CHUNK = 100
+_WORTH_WORKERS = 2000  # sources; a worker takes a second or two to start
+_SHOWN_WARNINGS = 20
+
+MakeGraph = Callable[[Any], Any]
+Outcomes = list[Any]  # for each structure of a source: its graph, or an InputError
+
+
+def progress_bar(iterable: Any = None, **options: Any) -> tqdm:
+    """A bar on standard error that does not flood a log file."""
+    interval = 0.2 if sys.stderr.isatty() else 10
+    return tqdm(iterable, mininterval=interval, maxinterval=60, dynamic_ncols=True, **options)
+
+
+def _attempt(function: Callable[[Any], Any], argument: Any) -> Any:
+    try:
+        return function(argument)
+    except InputError as error:
+        return error
+
+
+def _build(sources: Sequence[Any], make_graph: MakeGraph) -> list[tuple[Outcomes, list[str]]]:
+    built = []
+    for source in sources:
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            ready = isinstance(source, InputError | BondedSites)
+            items = [source] if ready else _attempt(crystals_in, source)
+            outcomes = [
+                item if isinstance(item, InputError) else _attempt(make_graph, item)
+                for item in (items if isinstance(items, list) else [items])
+            ]
+        built.append((outcomes, [str(w.message) for w in caught if w.category is InputWarning]))
+    return built
+
+
+def _built_in_order(
+    sources: list[Any], make_graph: MakeGraph
+) -> Iterator[tuple[Outcomes, list[str]]]:
+    # Sending an object to a worker costs about as much as building its graph here.
+    to_parse = sum(isinstance(source, Path | str) for source in sources)
+    worth_it = to_parse >= _WORTH_WORKERS or len(sources) >= 5 * _WORTH_WORKERS
+    chunks = joblib.Parallel(-1 if worth_it else 1, return_as="generator")(
+        joblib.delayed(_build)(sources[start : start + _CHUNK], make_graph)
+        for start in range(0, len(sources), _CHUNK)
+    )
+    with progress_bar(total=len(sources), desc="Building graphs", unit="", delay=1) as bar:
+        for chunk in chunks:
+            yield from chunk
+            bar.update(len(chunk))
+
+
+def _identity(source: Any) -> Hashable:
+    return source if isinstance(source, Path) else id(source)
+
+
+def build(entries: Sequence[Entry], make_graph: MakeGraph) -> list[Outcomes]:
+    """Each entry's graphs, or errors that name their place. A file is read only once."""
+    sources = {_identity(entry.source): entry.source for entry in entries}
+    built = dict(zip(sources, _built_in_order(list(sources.values()), make_graph), strict=True))
+    notes = {
+        f"{_place(entry)}: {note}": None
+        for entry in entries
+        for note in built[_identity(entry.source)][1]
+    }
+    shown = list(notes)[:_SHOWN_WARNINGS]
+    if len(notes) > len(shown):
+        shown.append(f"and {len(notes) - len(shown)} more warnings about structures.")
+    for note in shown:
+        warnings.warn(note, InputWarning, stacklevel=2)
+    return [_placed(entry, built[_identity(entry.source)][0]) for entry in entries]
+
+
+def _place(entry: Entry) -> str:
+    return str(entry.source) if isinstance(entry.source, Path) else entry.origin
+
+
+def _placed(entry: Entry, outcomes: Outcomes) -> Outcomes:
+    count = len(outcomes)
+    if not entry.origin:  # an error that names its place already
+        return outcomes
+    if entry.index is not None and entry.index >= count and not isinstance(outcomes[0], InputError):
+        cause = f"{entry.source} has no structure #{entry.index}. They count from 0."
+        return [InputError(f"{entry.origin}: {cause}")]
+    chosen = range(count) if entry.index is None else [min(entry.index, count - 1)]
+    return [
+        type(outcome)(f"{_place(entry)}{f', structure #{index}' * (count > 1)}: {outcome}")
+        if isinstance(outcome := outcomes[index], InputError)
+        else outcome
+        for index in chosen
+    ]
+
+
+def build_one_each(entries: Sequence[Entry], make_graph: MakeGraph) -> list[Any]:
+    """Like `build`, for rows that must stand for exactly one structure."""
+    return [
+        outcomes[0]
+        if len(outcomes) == 1
+        else InputError(
+            f"{entry.origin}: {_place(entry)} holds {len(outcomes)} structures. "
+            f"Say which one is meant with an id such as '{entry.id}#0'."
+        )
+        for entry, outcomes in zip(entries, build(entries, make_graph), strict=True)
+    ]

@@ -1,0 +1,72 @@
+"""The structure files of a folder, and which of them an id means."""
+
+import collections
+import re
+from pathlib import Path
+
+from tfcgnn.errors import InputError
+from tfcgnn.readers.structures.formats import format_of
+
+_EXTENSION = re.compile(r"(\.(m?cif|vasp|poscar|(ext)?xyz|in|json))?(\.gz)?$", re.IGNORECASE)
+_NUMBERED = re.compile(r"(.+)#(\d{1,9})")
+
+
+def stem(name: str) -> str:
+    return _EXTENSION.sub("", name, count=1)
+
+
+def structure_files(folder: Path) -> list[Path]:
+    """Those in the folder and in the folders directly inside it, with 2.cif before 10.cif."""
+
+    def order(path: Path) -> list[int | str]:
+        parts = re.split(r"([0-9]+)", str(path))
+        return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+    found = [
+        path
+        for path in (*folder.glob("[!.]*"), *folder.glob("[!.]*/[!.]*"))
+        if format_of(path) and not path.is_dir()
+    ]
+    return sorted(found, key=order)
+
+
+class FileIndex:
+    """Finds a file by its name or relative path, with or without its extension."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        # Exact spellings first, so that a looser one is only used when it is needed.
+        self._by_strictness: list[dict[str, list[Path]]] = [
+            collections.defaultdict(list) for _ in range(3)
+        ]
+        for path in structure_files(folder):
+            relative = "/".join(path.parts[len(folder.parts) :])
+            exact = {relative, relative.removesuffix(".gz"), stem(relative)}
+            loose = {path.name, stem(path.name), relative.split("/")[0]}
+            folded = {name.casefold() for name in exact | loose}
+            for index, names in zip(self._by_strictness, (exact, loose, folded), strict=True):
+                for name in names:
+                    index[name].append(path)
+
+    def matches(self, identifier: str) -> list[Path]:
+        name = identifier.replace("\\", "/").removeprefix("./")
+        exact, loose, folded = self._by_strictness
+        return exact.get(name) or loose.get(name) or folded.get(name.casefold(), [])
+
+    def find(self, identifier: str) -> tuple[Path | InputError, int | None]:
+        """The file, or why there is none; and the N of an id that ends in #N."""
+        found, index = self.matches(identifier), None
+        if not found and (numbered := _NUMBERED.fullmatch(identifier)):
+            found, index = self.matches(numbered[1]), int(numbered[2])
+        if len(found) == 1:
+            return found[0], index
+        if found:
+            return InputError(
+                f"the id '{identifier}' fits both {found[0]} and {found[1]}. Give the file's name."
+            ), None
+        if format_of(path := self._folder / identifier):
+            return path, None  # a path that leads elsewhere
+        return InputError(
+            f"there is no structure file for the id '{identifier[:80]}' in {self._folder}. "
+            "Add the file, or correct the id."
+        ), None

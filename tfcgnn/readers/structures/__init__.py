@@ -1,0 +1,1 @@
+"""Crystals from structure files, text and objects."""

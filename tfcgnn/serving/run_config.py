@@ -1,0 +1,91 @@
+"""config.json: all that it takes to rebuild a model and its graphs, but for the weights."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from tfcgnn import __version__
+from tfcgnn.errors import InputError
+from tfcgnn.graphs.bonds import BondRule
+from tfcgnn.graphs.elements import HEAVIEST, symbol
+from tfcgnn.readers import files
+from tfcgnn.readers.inputs import Inputs, read_inputs
+from tfcgnn.readers.layouts import TableOptions
+from tfcgnn.readers.structures.objects import ATOMIC_NUMBERS
+from tfcgnn.settings.resolve import Settings, resolve
+from tfcgnn.storage import write_json
+
+FORMAT_VERSION = 1
+CONFIG_FILE = "config.json"
+WEIGHTS_FILE = "weights.npz"
+
+
+@dataclasses.dataclass(frozen=True)
+class Target:
+    name: str
+    mean: float
+    scale: float
+
+
+@dataclasses.dataclass(frozen=True)
+class RunConfig:
+    settings: Settings
+    targets: list[Target]
+    elements: list[int]  # those of the training rows
+    elements_known: bool  # false if they are only columns of the original's node_vectors
+    radii: np.ndarray
+    data: dict[str, Any]  # what was trained on, for the record
+
+    @property
+    def target_names(self) -> list[str]:
+        return [target.name for target in self.targets]
+
+    def read_inputs(self, inputs: Any, options: TableOptions) -> Inputs:
+        """Builds graphs as they were built for training."""
+        rule = BondRule(self.settings.graph, self.radii)
+        return read_inputs(inputs, rule.graph, options, elements_known=self.elements_known)
+
+    def write(self, folder: Path) -> None:
+        known = np.flatnonzero(~np.isnan(self.radii))
+        content = {
+            "format_version": FORMAT_VERSION,
+            "tfcgnn_version": __version__,
+            "settings": self.settings.as_dict(),
+            "data": self.data,
+            "targets": [dataclasses.asdict(target) for target in self.targets],
+            "elements": self.elements,
+            "elements_known": self.elements_known,
+            "radii": {symbol(number): self.radii[number] for number in known},
+        }
+        write_json(folder / CONFIG_FILE, content)
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        path = folder / CONFIG_FILE
+        if not path.exists():
+            folds = sorted(folder.glob("fold-*"))
+            remedy = f"Give one fold, such as {folds[0]}" if folds else "Give tfcgnn-train's --out"
+            raise InputError(
+                f"{folder}: this is not a run folder: it has no {CONFIG_FILE}. {remedy}."
+            )
+        content = files.read_json(path)
+        with files.located(path), files.library_errors("the config of a run"):
+            if content["format_version"] > FORMAT_VERSION:
+                raise InputError(
+                    f"it has format version {content['format_version']}, and this tfcgnn reads up "
+                    f"to {FORMAT_VERSION}. Upgrade tfcgnn."
+                )
+            radii = np.full(HEAVIEST + 1, np.nan)
+            for element, radius in content["radii"].items():
+                radii[ATOMIC_NUMBERS[element]] = radius
+            return cls(
+                resolve(content["settings"]),
+                TypeAdapter(list[Target]).validate_python(content["targets"]),
+                TypeAdapter(list[int]).validate_python(content["elements"]),
+                bool(content["elements_known"]),
+                radii,
+                content["data"],
+            )

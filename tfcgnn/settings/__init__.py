@@ -1,0 +1,1 @@
+"""Typed settings and presets. Nothing here loads TensorFlow."""

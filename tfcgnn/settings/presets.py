@@ -1,0 +1,51 @@
+"""Named starting points: what each changes from the defaults."""
+
+from typing import Any
+
+DEFAULT_PRESET = "cgnn"
+
+_BENCHMARK: dict[str, Any] = {
+    "width": 96,
+    "blocks": 4,
+    "element_features": False,
+    "edge_layers": 0,
+    "edge_activation": "elu",
+    "edge_bias": False,
+    "value_activation": "linear",
+    "conv_bias": False,
+    "mfc_layers": 0,
+    "mfc_activation": "elu",
+    "mfc_bias": False,
+    "gated_pooling": True,
+    "pool_all_blocks": True,
+    "graph_layers": 2,
+    "graph_width": 192,
+    "graph_activation": "softplus",
+    "graph_batch_norm": True,
+    "epochs": 300,
+    "batch_size": 512,
+    "loss": "mse",
+    "scale_targets": False,
+    "optimizer": "adam",
+    "learning_rate": 1e-3,
+    "weight_decay": 1e-6,
+    "schedule": "step",
+    "warmup": 0.0,
+    "milestones": (250,),
+    "step_factor": 0.1,
+    "clip_norm": None,
+}
+_NO_EDGENET = _BENCHMARK | {"mfc_layers": 2, "mfc_batch_norm": True}
+_COMPLETE = _NO_EDGENET | {
+    "edge_layers": 1,
+    "edge_kind": "fast-factors",
+    "edge_width": 144,
+    "edge_shortcut": True,
+}
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "cgnn": {},
+    "cgnn-benchmark": _BENCHMARK,
+    "cgnn-no-edgenet": _NO_EDGENET,
+    "cgnn-complete": _COMPLETE,
+}

@@ -1,0 +1,1 @@
+"""Training: schedule, fit, reports and the run folder."""

@@ -1,0 +1,74 @@
+"""The optimiser and its learning-rate schedule."""
+
+import math
+from typing import Any
+
+from tfcgnn.keras2 import tf
+from tfcgnn.settings.fields import TrainingSettings
+
+ADAM_EPSILON = 1e-8
+SGD_MOMENTUM = 0.9
+# The "legacy" optimisers update a variable in one fused op where the others take a dozen.
+fused = tf.keras.optimizers.legacy
+
+
+class Schedule(tf.keras.optimizers.schedules.LearningRateSchedule):
+    """A linear warm-up, then a cosine to zero, drops after given epochs, or a constant."""
+
+    def __init__(self, settings: TrainingSettings, steps_per_epoch: int) -> None:
+        self.settings = settings
+        self.steps_per_epoch = steps_per_epoch
+
+    def __call__(self, step: tf.Tensor | int) -> tf.Tensor:
+        settings = self.settings
+        step = tf.cast(step, tf.float64)
+        total = settings.epochs * self.steps_per_epoch
+        warmup = int(settings.warmup * total)
+        factor = tf.minimum((step + 1) / (warmup + 1), 1)
+        if settings.schedule == "cosine":
+            factor *= (1 + tf.cos(math.pi * tf.maximum(step - warmup, 0) / (total - warmup))) / 2
+        elif settings.schedule == "step":
+            for epoch in settings.milestones:
+                passed = tf.cast(step >= epoch * self.steps_per_epoch, tf.float64)
+                factor *= settings.step_factor**passed
+        return tf.cast(settings.learning_rate * factor, tf.float32)
+
+
+class AdamW(fused.Adam):  # type: ignore[name-defined]
+    """Adam with decoupled weight decay, on matrices but not on biases or batch-norm scales."""
+
+    def __init__(self, weight_decay: float, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._weight_decay = weight_decay
+
+    def _resource_apply_dense(
+        self, grad: tf.Tensor, var: tf.Variable, apply_state: Any = None
+    ) -> Any:
+        if var.shape.rank > 1:
+            rate = apply_state[var.device, var.dtype.base_dtype]["lr_t"]
+            var.assign_sub(rate * self._weight_decay * var)
+        return super()._resource_apply_dense(grad, var, apply_state)
+
+
+def make_optimizer(settings: TrainingSettings, schedule: Schedule) -> Any:
+    coupled = 0.0 if settings.optimizer == "adamw" else settings.weight_decay
+
+    def adjusted(pairs: list[tuple[Any, tf.Variable]]) -> list[tuple[tf.Tensor, tf.Variable]]:
+        gradients = [tf.convert_to_tensor(gradient) for gradient, _ in pairs]
+        if settings.clip_value is not None:
+            limit = settings.clip_value
+            gradients = [tf.clip_by_value(gradient, -limit, limit) for gradient in gradients]
+        if settings.clip_norm is not None:
+            gradients, _ = tf.clip_by_global_norm(gradients, settings.clip_norm)
+        # As in the original, the L2 term joins the gradient after the clipping.
+        return [
+            (gradient + coupled * variable if coupled else gradient, variable)
+            for gradient, (_, variable) in zip(gradients, pairs, strict=True)
+        ]
+
+    common = {"learning_rate": schedule, "gradient_transformers": [adjusted]}
+    if settings.optimizer == "sgd":
+        return fused.SGD(momentum=SGD_MOMENTUM, nesterov=True, **common)
+    if settings.optimizer == "adam":
+        return fused.Adam(epsilon=ADAM_EPSILON, **common)
+    return AdamW(settings.weight_decay, epsilon=ADAM_EPSILON, **common)

@@ -1,0 +1,67 @@
+"""Regression as a task: its loss, what picks the best epoch, and its test report."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import mean_absolute_error, root_mean_squared_error
+
+from tfcgnn.serving.run_config import RunConfig
+from tfcgnn.train import plots
+from tfcgnn.train.objectives import RegressionLoss, TargetErrors
+from tfcgnn.train.plan import spreads
+from tfcgnn.train.run_folder import PARITY
+
+
+class Regression:
+    measure = "mae"
+
+    def __init__(self, config: RunConfig, training_values: np.ndarray) -> None:
+        self._names = config.target_names
+        self._means = np.nanmean(training_values, axis=0)
+        self._spreads = spreads(training_values)
+        settings = config.settings.training
+        scales = self._spreads if settings.scale_targets else np.ones_like(self._spreads)
+        self.loss = RegressionLoss(settings, scales)
+        self._keys = [f"mae_{index}" for index in range(len(self._names))]
+        self.metrics = [TargetErrors(self._keys)]
+
+    def summarise(self, logs: dict[str, float]) -> dict[str, float]:
+        """With several targets, `mae` is the mean of their MAEs in standard deviations."""
+        row, each = {}, {}
+        for part in ("", "val_"):
+            errors = np.array([logs[part + key] for key in self._keys])
+            row[f"{part}loss"], row[f"{part}mae"] = logs[f"{part}loss"], errors[0]
+            if len(errors) > 1:
+                row[f"{part}mae"] = np.ma.masked_invalid(errors / self._spreads).mean() or np.nan
+                each |= {f"{part}mae_{n}": e for n, e in zip(self._names, errors, strict=True)}
+        return row | each
+
+    def badness(self, row: dict[str, float]) -> float:
+        return row["val_mae"]
+
+    def scores(self, truth: np.ndarray, predicted: pd.DataFrame) -> dict[str, dict[str, Any]]:
+        return _errors(self._names, truth, predicted[self._names].to_numpy(float))
+
+    def baseline_scores(self, truth: np.ndarray) -> dict[str, dict[str, Any]]:
+        """Those of always guessing the mean of the training rows."""
+        return _errors(self._names, truth, np.broadcast_to(self._means, truth.shape))
+
+    def true_values(self, truth: np.ndarray) -> dict[str, Any]:
+        return dict(zip(self._names, truth.T, strict=True))
+
+    def plot(self, folder: Path, truth: np.ndarray, predicted: pd.DataFrame) -> None:
+        plots.parity(folder / PARITY, self._names, truth, predicted[self._names].to_numpy(float))
+
+
+def _errors(names: list[str], truth: np.ndarray, guesses: np.ndarray) -> dict[str, dict[str, Any]]:
+    scores = {}
+    for name, true, guess in zip(names, truth.T, guesses.T, strict=True):
+        known = ~np.isnan(true)
+        measurable = known.any() and np.isfinite(guess[known]).all()
+        scores[name] = {
+            key: float(metric(true[known], guess[known])) if measurable else None
+            for key, metric in (("mae", mean_absolute_error), ("rmse", root_mean_squared_error))
+        }
+    return scores

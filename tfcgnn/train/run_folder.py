@@ -1,0 +1,102 @@
+"""The files of a run, and the care not to lose an earlier one."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+from tfcgnn.errors import InputError
+from tfcgnn.readers.files import read_json
+from tfcgnn.serving.run_config import CONFIG_FILE, WEIGHTS_FILE
+from tfcgnn.storage import remove
+
+HISTORY = "history.csv"
+METRICS = "metrics.json"
+TEST_PREDICTIONS = "test_predictions.csv"
+SPLIT = "split.json"
+SKIPPED = "skipped.csv"
+LEARNING_CURVES = "learning_curves.png"
+PARITY = "parity.png"
+SERVING = "serving"
+# The config goes last: while it is there, the rest is known to be ours.
+_FILES = (
+    *(WEIGHTS_FILE, HISTORY, METRICS, TEST_PREDICTIONS, SPLIT, SKIPPED),
+    *(LEARNING_CURVES, PARITY, SERVING, CONFIG_FILE),
+)
+
+
+def _stored_config(folder: Path) -> dict[str, Any] | None:
+    try:
+        content = read_json(folder / CONFIG_FILE)
+    except InputError:
+        return None
+    return content if isinstance(content, dict) and "format_version" in content else None
+
+
+def fold_folders(out: Path) -> list[Path]:
+    return sorted(
+        folder
+        for folder in out.glob("fold-*")
+        if folder.name[5:].isdecimal() and _stored_config(folder)
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class Destination:
+    """`--out`, and the run folders that this command is to write in it."""
+
+    out: Path
+    folds: list[int] | None = None
+    keeps_other_folds: bool = False
+    overwrite: bool = False
+
+    @property
+    def folders(self) -> list[Path]:
+        return [self.out] if self.folds is None else [self.out / f"fold-{i}" for i in self.folds]
+
+    def _earlier_runs(self) -> list[Path]:
+        runs = [self.out] * bool(_stored_config(self.out)) + fold_folders(self.out)
+        kept = set(fold_folders(self.out)) - set(self.folders) if self.keeps_other_folds else set()
+        return [run for run in runs if run not in kept]
+
+    def check(self) -> None:
+        existing = next(path for path in (self.out, *self.out.absolute().parents) if path.exists())
+        if not existing.is_dir():
+            raise InputError(f"{existing} is a file. Give a folder as --out.")
+        earlier = self._earlier_runs()
+        if earlier and not self.overwrite:
+            raise InputError(
+                f"{earlier[0]} already holds a run. Choose another --out, or add --overwrite."
+            )
+        for folder in {self.out, *self.folders} - set(earlier):
+            ours = [METRICS] if fold_folders(folder) else []
+            if clashes := [
+                name for name in _FILES if name not in ours and (folder / name).exists()
+            ]:
+                raise InputError(
+                    f"{folder} has a {clashes[0]} that a run would replace. Choose another --out."
+                )
+
+    def check_other_folds(self, settings: dict[str, Any], data: dict[str, Any]) -> None:
+        """Folds that are averaged together must be folds of one experiment."""
+        for folder in set(fold_folders(self.out)) - set(self._earlier_runs()):
+            stored = _stored_config(folder) or {}
+            theirs = stored.get("settings", {}) | stored.get("data", {})
+            for name, value in (settings | data).items():
+                value = list(value) if isinstance(value, tuple) else value  # noqa: PLW2901
+                if name != "source" and theirs.get(name) != value:
+                    raise InputError(
+                        f"{folder} was trained with {name} = {theirs.get(name)}, not {value}, so "
+                        "the folds could not be averaged. Use the same, or choose another --out."
+                    )
+
+    def prepare(self) -> None:
+        self.check()  # again, as reading the data takes a while
+        earlier = self._earlier_runs()
+        for folder in earlier:
+            for name in _FILES:
+                remove(folder / name)
+            if folder != self.out and not any(folder.iterdir()):
+                folder.rmdir()
+        if earlier:
+            remove(self.out / METRICS)
+        self.out.mkdir(parents=True, exist_ok=True)
