@@ -6,6 +6,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NoReturn
 
 from tfcgnn import __version__
@@ -16,6 +17,8 @@ _TENSORFLOW_DEFAULTS = {
     "TF_CPP_MIN_LOG_LEVEL": "3",
     # oneDNN prepares and caches a kernel for each shape, and every batch of graphs has a new one.
     "TF_ENABLE_ONEDNN_OPTS": "0",
+    # Our ops are small: running several at once beats sharing each one out among all cores.
+    "TF_NUM_INTRAOP_THREADS": str(max(1, (os.cpu_count() or 1) // 2)),
 }
 
 
@@ -34,6 +37,13 @@ def add_table_arguments(parser: argparse._ActionsContainer) -> None:
         "--id-column", metavar="NAME", help="the table's ids, if they are not found"
     )
     parser.add_argument("--encoding", default="utf-8", metavar="NAME", help="of the table (utf-8)")
+
+
+def check_new_file(path: Path, flag: str, overwrite: bool) -> None:
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"{path}: {flag} must name a file in a folder that exists.")
+    if path.exists() and not (overwrite and path.is_file()):
+        raise InputError(f"{path} exists. Choose another {flag}, or add --overwrite.")
 
 
 def say(message: str) -> None:

@@ -23,20 +23,13 @@ def parser() -> console.Parser:
     return parser
 
 
-def _check_out(out: Path, overwrite: bool) -> None:
-    if out.is_dir() or not out.parent.is_dir():
-        raise InputError(f"{out}: --out must name a file in a folder that exists.")
-    if out.exists() and not (overwrite and out.is_file()):
-        raise InputError(f"{out} exists. Choose another --out, or add --overwrite.")
-
-
 def _command(arguments: argparse.Namespace) -> int:
     from tfcgnn.readers.layouts import TableOptions
     from tfcgnn.serving.run_config import RunConfig
     from tfcgnn.storage import csv_text, write_text
 
     if arguments.out:
-        _check_out(arguments.out, arguments.overwrite)
+        console.check_new_file(arguments.out, "--out", arguments.overwrite)
     config = RunConfig.read(arguments.model)
     options = TableOptions(arguments.encoding, arguments.id_column)
     inputs = config.read_inputs(arguments.inputs, options)

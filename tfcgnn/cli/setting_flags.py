@@ -12,7 +12,7 @@ _METAVARS = {int: "N", float: "X", str: "NAME"}
 def add_setting_flags(parser: argparse.ArgumentParser) -> None:
     for group in reversed(GROUPS):
         section = parser.add_argument_group(f"{group.__doc__} (defaults are the cgnn preset's)")
-        for name, field in group.__pydantic_fields__.items():  # type: ignore[attr-defined]
+        for name, field in group.__pydantic_fields__.items():  # type: ignore[union-attr]
             section.add_argument(
                 f"--{name.replace('_', '-')}",
                 default=argparse.SUPPRESS,

@@ -28,9 +28,13 @@ class BondRule:
     radii: np.ndarray = dataclasses.field(default_factory=elements.atomic_radii)
 
     def graph(self, crystal: Crystal | BondedSites) -> CrystalGraph:
-        if isinstance(crystal, Crystal):
-            crystal = BondedSites(crystal.sites, *self.bonds(crystal))
-        return crystal.quotient()
+        return self.bonded(crystal).quotient()
+
+    def bonded(self, crystal: Crystal | BondedSites) -> BondedSites:
+        """The full graph. The original's layout brings its bonds with it."""
+        if isinstance(crystal, BondedSites):
+            return crystal
+        return BondedSites(crystal.sites, *self.bonds(crystal))
 
     def bonds(self, crystal: Crystal) -> tuple[np.ndarray, np.ndarray]:
         """Senders and receivers: each neighbour sends to its centre, once per periodic image."""

@@ -10,6 +10,7 @@ from pymatgen.core import Element
 HEAVIEST = 118
 
 
+@functools.cache
 def symbol(atomic_number: int) -> str:
     return str(Element.from_Z(int(atomic_number)).symbol)
 

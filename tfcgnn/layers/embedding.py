@@ -51,7 +51,6 @@ class NodeEmbedding(Layer):
         self.feature_name = feature_name
         self.weight_feature_name = weight_feature_name
         self.dense = Dense(units, name="dense") if ids is None else None
-        self.described = None if descriptors is None else Dense(units, name="described")
 
     def build(self, input_shape: Any) -> None:
         if self.vocabulary is not None:
@@ -64,6 +63,13 @@ class NodeEmbedding(Layer):
                 self.descriptors.shape,
                 initializer=tf.keras.initializers.Constant(self.descriptors),
                 trainable=False,
+            )
+            # Starts the projection at unit variance, so that it outweighs the random vectors.
+            bound = np.sqrt(3 / (np.square(self.descriptors).sum(axis=1).mean() or 1))
+            self.projection = self.add_weight(
+                "projection",
+                (self.descriptors.shape[1], self.units),
+                initializer=tf.keras.initializers.RandomUniform(-bound, bound),
             )
 
     def call(self, graph: tfgnn.GraphTensor, *, node_set_name: str) -> tf.Tensor:
@@ -96,6 +102,6 @@ class NodeEmbedding(Layer):
         described = 0 if self.descriptors is None else len(self.descriptors)
         unknown = max(int(vocabulary.max(initial=0)) + 1, described)  # the row that stays zero
         vectors = tf.math.unsorted_segment_sum(self.kernel, vocabulary, unknown + 1)
-        if self.described is not None:
-            vectors += tf.pad(self.described(self.table), [[0, unknown + 1 - described], [0, 0]])
+        if self.descriptors is not None:
+            vectors += tf.pad(self.table @ self.projection, [[0, unknown + 1 - described], [0, 0]])
         return tf.gather(vectors, tf.where((ids >= 0) & (ids < unknown), ids, unknown))

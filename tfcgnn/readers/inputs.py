@@ -25,6 +25,13 @@ class Inputs:
     graphs: list[Any] = dataclasses.field(default_factory=list)
     problems: list[str] = dataclasses.field(default_factory=list)
 
+    def add(self, name: str, outcome: Any) -> None:
+        if isinstance(outcome, InputError):
+            self.problems.append(str(outcome))
+        else:
+            self.ids.append(name)
+            self.graphs.append(outcome)
+
 
 def as_list(inputs: Any) -> list[Any]:
     """A structure is itself iterable, so one input is told from many by its type."""
@@ -51,15 +58,12 @@ def read_inputs(
     result = Inputs()
     for row, (entry, outcomes) in enumerate(zip(entries, build(entries, make_graph), strict=True)):
         for index, outcome in enumerate(outcomes):
-            if not isinstance(outcome, InputError):
-                result.ids.append(entry.id if len(outcomes) == 1 else f"{entry.id}#{index}")
-                result.graphs.append(outcome)
-            elif not (row in in_folders and isinstance(outcome, NotAStructureError)):
-                result.problems.append(str(outcome))
+            if not (row in in_folders and isinstance(outcome, NotAStructureError)):
+                result.add(entry.id if len(outcomes) == 1 else f"{entry.id}#{index}", outcome)
     return result
 
 
-def _is_data_set(source: Any) -> bool:
+def is_data_set(source: Any) -> bool:
     if not isinstance(source, Path):
         return isinstance(source, pd.DataFrame)
     if source.is_dir():
@@ -78,7 +82,7 @@ def _entries_of(
     try:
         if isinstance(source, Path) and not source.exists():
             raise InputError(f"{source}: there is no such file or folder. Check the path.")
-        collection = read_collection(source, options) if _is_data_set(source) else None
+        collection = read_collection(source, options) if is_data_set(source) else None
         if (collection is None or collection.elements_known) != elements_known:
             raise InputError(
                 f"{origin}: {'this data' if elements_known else 'the training data'} has "

@@ -40,9 +40,13 @@ def _read(data: Path | pd.DataFrame, options: TableOptions) -> Collection:
     return _from_table(_table_at(path, options.encoding), path.parent, options)
 
 
-def _table_in(folder: Path) -> Path:
+def tables_in(folder: Path) -> list[Path]:
     # Spreadsheets leave lock files that start with ~ or a dot.
-    found = sorted(path for path in folder.glob("[!.~]*") if tables.is_table(path))
+    return sorted(path for path in folder.glob("[!.~]*") if tables.is_table(path))
+
+
+def _table_in(folder: Path) -> Path:
+    found = tables_in(folder)
     preferred = [path for path in found if path.name.lower().split(".")[0] in _PREFERRED_TABLES]
     if len(candidates := preferred or found) == 1:
         return candidates[0]

@@ -86,7 +86,7 @@ class TrainingSettings:
     huber_delta: float = setting(1.0, "where the Huber loss turns linear, after scaling", gt=0)
     scale_targets: bool = setting(True, "standardise the targets inside the model")
     optimizer: Literal["adam", "adamw", "sgd"] = setting("adamw", "sgd has Nesterov momentum 0.9")
-    learning_rate: float = setting(6e-3, "peak learning rate", gt=0, le=1e30)
+    learning_rate: float = setting(1e-2, "peak learning rate", gt=0, le=1e30)
     weight_decay: float = setting(
         0.05, "decoupled under adamw; an L2 term in the gradient under adam and sgd", ge=0
     )
@@ -96,6 +96,6 @@ class TrainingSettings:
         (250,), "step schedule: the rate drops after this many epochs"
     )
     step_factor: float = setting(0.1, "step schedule: what each drop multiplies by", gt=0, le=1)
-    clip_norm: float | None = setting(None, "largest global norm of the gradient", gt=0)
+    clip_norm: float | None = setting(1.0, "largest global norm of the gradient", gt=0)
     clip_value: float | None = setting(None, "largest size of any entry of the gradient", gt=0)
     patience: int | None = setting(None, "stop after this many epochs without a new best", ge=1)

@@ -29,7 +29,8 @@ class Regression:
 
     def summarise(self, logs: dict[str, float]) -> dict[str, float]:
         """With several targets, `mae` is the mean of their MAEs in standard deviations."""
-        row, each = {}, {}
+        row: dict[str, float] = {}
+        each: dict[str, float] = {}
         for part in ("", "val_"):
             errors = np.array([logs[part + key] for key in self._keys])
             row[f"{part}loss"], row[f"{part}mae"] = logs[f"{part}loss"], errors[0]

@@ -15,27 +15,46 @@ from tfcgnn.errors import InputError, InputWarning
 from tfcgnn.graphs.bonds import MAX_SITES, too_many_sites
 from tfcgnn.graphs.crystal import Crystal
 from tfcgnn.readers import files
+from tfcgnn.readers.cells import is_number
 from tfcgnn.readers.structures import objects
 from tfcgnn.readers.structures.cif import BLOCK_START, read_cif
 
-_COUNTS = re.compile(r"^[ \t]*\d+(?:[ \t]+\d+)*[ \t]*$", re.MULTILINE)
+_ATOM_COUNT = re.compile(r"^[ \t]*\+?\d+[ \t]*$", re.MULTILINE)
 
 
 class NotAStructureError(InputError):
     """A file that only shares its extension with a structure format, such as `split.json`."""
 
 
-def _check_counts(text: str) -> None:
-    """The libraries set out to make as many atoms as a file claims to have."""
-    for line in _COUNTS.findall(text):
-        if (count := sum(map(int, line.split()))) > MAX_SITES:
-            raise too_many_sites(count)
+def _check_poscar_counts(rows: list[list[str]]) -> None:
+    """pymatgen silently drops the species and the positions that the counts do not cover."""
+    names: list[str] = []
+    counts: list[int] = []
+    for index, words in enumerate(rows):  # noqa: B007 (it marks the end of the header)
+        if words and all(word.isdecimal() for word in words):
+            counts += map(int, words)
+        elif counts:
+            break
+        else:
+            names += words
+    if not counts:
+        return
+    if sum(counts) > MAX_SITES:
+        raise too_many_sites(sum(counts))
+    if names and len(names) != len(counts):
+        raise InputError(
+            f"it has {len(names)} species but {len(counts)} counts. Give one for each."
+        )
+    selective = "".join(rows[index]).lower().startswith("s")
+    following = rows[index + 1 + selective + sum(counts) :][:1]
+    if following and len(following[0]) >= 3 and all(map(is_number, following[0][:3])):
+        raise InputError(f"it has more positions than its {sum(counts)} atoms. Correct the counts.")
 
 
 def _read_poscar(text: str) -> list[Crystal]:
     lines = text.split("\n")
-    _check_counts("\n".join(re.split("[!#]", line)[0] for line in lines[5:8]))
     lines[0] = "comment"  # pymatgen loses its place if this line is blank
+    _check_poscar_counts([line.split("#")[0].split("!")[0].split() for line in lines[5:]])
     poscar = Poscar.from_str("\n".join(lines), read_velocities=False)
     if not poscar.true_names:
         raise InputError(
@@ -48,7 +67,9 @@ def _read_poscar(text: str) -> list[Crystal]:
 def read_frames(text: str) -> list[Any]:
     import ase.io  # it takes a while to load, and most data sets never need it
 
-    _check_counts(text)
+    # ASE sets out to read as many atoms as a frame claims to have.
+    if (count := max(map(int, _ATOM_COUNT.findall(text)), default=0)) > MAX_SITES:
+        raise too_many_sites(count)
     # ASE takes a blank line between frames for the end of the file.
     text = re.sub(r"\n\s*\n(?=[ \t]*\d+[ \t]*\n)", "\n", text.strip()) + "\n"
     return list(ase.io.read(io.StringIO(text), index=":", format="extxyz"))

@@ -22,7 +22,9 @@ def no_cell() -> InputError:
 
 def sites_of(contents: Iterable[Iterable[tuple[str, float]]]) -> Sites:
     """From each site's pairs of an element's symbol and its occupancy."""
-    counts, numbers, occupancies = [], [], []
+    counts: list[int] = []
+    numbers: list[int] = []
+    occupancies: list[float] = []
     for site, content in enumerate(contents):
         shares: dict[int, float] = {}
         for symbol, occupancy in content:

@@ -1,0 +1,26 @@
+from tests.support import ROOT
+from tfcgnn.cli.inspect import main
+
+
+def test_it_prints_the_contents_and_neighbours_and_draws(tmp_path, capsys):
+    paths = [str(ROOT / "examples" / name) for name in ("NaCl.cif", "SrTiO3.vasp", "gone.cif")]
+    assert main([*paths, "--plot", str(tmp_path / "graphs.svg")]) == 1
+    printed = capsys.readouterr()
+    assert "NaCl: Na4 Cl4\n  sites: 8 (2 distinct), bonds: 96" in printed.out
+    assert "1 Ti <- 6 O (sites 2 2 3 3 4 4)" in printed.out
+    assert "gone.cif: there is no such file" in printed.err
+    assert "SrTiO3: Sr1 Ti1 O3" in (tmp_path / "graphs.svg").read_text()
+
+
+def test_it_summarises_a_data_set(cif_folder, capsys):
+    assert main([str(cif_folder)]) == 0
+    printed = capsys.readouterr().out
+    for fact in (
+        "60 crystals",
+        "elements (16)",
+        "Cl:10",
+        "2 to 2",
+        "without neighbours",
+        "15 empty",
+    ):
+        assert fact in printed

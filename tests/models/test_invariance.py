@@ -1,0 +1,117 @@
+"""What must not change a prediction, for every preset on crystals."""
+
+import numpy as np
+import pytest
+from pymatgen.core import Lattice, Structure
+from scipy.spatial.transform import Rotation
+
+import tfcgnn
+from tests.support import binary, random_structure, unreduced
+from tfcgnn.graph_schema.crystal import crystal_tensor
+from tfcgnn.graphs.bonds import BondRule
+from tfcgnn.graphs.crystal import BondedSites
+from tfcgnn.keras2 import tf, tfgnn
+from tfcgnn.readers.structures.objects import from_structure
+from tfcgnn.serving.weights import load_weights, save_weights
+from tfcgnn.settings.presets import PRESETS
+
+CRYSTALS = [
+    *(random_structure(seed) for seed in range(3)),
+    binary({"Fe": 0.5, "Ni": 0.3}, "O"),
+    Structure(Lattice.orthorhombic(3.0, 3.1, 3.2), ["Cu"], [[0, 0, 0]]),
+    Structure(Lattice.cubic(20), ["Cs", "Cs", "He"], [[0, 0, 0], [0.1, 0, 0], [0.55, 0.5, 0.5]]),
+]
+
+
+def moved(structure, matrix=None, shift=0):
+    lattice = structure.lattice if matrix is None else matrix
+    return Structure(lattice, structure.species_and_occu, structure.frac_coords + shift)
+
+
+CHANGES = {
+    "atom order": lambda s: Structure.from_sites(s.sites[::-1]),
+    "origin": lambda s: moved(s, shift=[0.37, -2.81, 5.5]),
+    "rotation": lambda s: moved(s, s.lattice.matrix @ Rotation.from_rotvec([1, 2, 3]).as_matrix()),
+    "choice of cell": lambda s: s * [[1, 7, -4], [0, 1, 9], [0, 0, 1]],
+    "supercell": lambda s: s * [[2, 1, 0], [0, 1, 0], [0, 0, 3]],
+    "volume": lambda s: moved(s, 1.37 * s.lattice.matrix),
+}
+
+
+@pytest.fixture(scope="module", params=[name for name in PRESETS if name.startswith("cgnn")])
+def model(request):
+    tf.keras.utils.set_random_seed(0)
+    model = tfcgnn.CGNN(request.param)
+    # Fresh weights give every crystal nearly the same output, which would hide a fault.
+    for _ in range(15):
+        model(tfcgnn.crystal_graphs(CRYSTALS), training=True)
+    outputs = predictions(model, CRYSTALS)
+    model.regression.dense.kernel.assign(model.regression.dense.kernel * 0.1 / outputs.std())
+    assert np.diff(np.sort(predictions(model, CRYSTALS)[:, 0])).min() > 2e-4
+    return model
+
+
+def predictions(model, structures):
+    return model(tfcgnn.crystal_graphs(structures)).numpy()
+
+
+def assert_same(first, second):
+    np.testing.assert_allclose(first, second, atol=1e-4, rtol=0)
+
+
+def outputs_and_gradients(model, graph):
+    kept = model.get_weights()
+    with tf.GradientTape() as tape:
+        outputs = model(graph, training=True)[: len(CRYSTALS)]
+        loss = tf.reduce_mean(outputs**2)
+    gradients = tape.gradient(loss, model.trainable_weights)
+    statistics = [weight.numpy() for weight in model.non_trainable_weights]
+    model.set_weights(kept)
+    return [outputs, *map(tf.convert_to_tensor, gradients), *statistics]
+
+
+def assert_same_in_training(model, first, second):
+    for ours, theirs in zip(
+        *(outputs_and_gradients(model, g) for g in (first, second)), strict=True
+    ):
+        np.testing.assert_allclose(ours, theirs, atol=1e-3 * max(1, np.abs(theirs).max()))
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_the_description_of_a_crystal(model, change):
+    changed = [CHANGES[change](structure) for structure in CRYSTALS]
+    assert_same(predictions(model, changed), predictions(model, CRYSTALS))
+
+
+def test_the_other_crystals_in_the_batch(model):
+    alone = np.concatenate([predictions(model, [structure]) for structure in CRYSTALS])
+    assert_same(alone, predictions(model, CRYSTALS))
+
+
+def test_padding(model):
+    graph = tfcgnn.crystal_graphs(CRYSTALS)
+    sizes = tfgnn.SizeConstraints(len(CRYSTALS) + 3, {"atoms": 50}, {"bonds": 90})
+    padded, _ = tfgnn.pad_to_total_sizes(graph, sizes)
+    assert_same(model(padded)[: len(CRYSTALS)], model(graph))
+    assert_same_in_training(model, padded, graph)
+
+
+def test_the_quotient(model):
+    crystals = [from_structure(structure * (2, 1, 1)) for structure in CRYSTALS]
+    bonded = [BondedSites(crystal.sites, *BondRule().bonds(crystal)) for crystal in crystals]
+    full, reduced = (crystal_tensor([*map(f, bonded)]) for f in (unreduced, BondedSites.quotient))
+    assert_same_in_training(model, reduced, full)
+
+
+def test_saving_and_reloading(model, tmp_path):
+    save_weights(model, tmp_path / "weights.npz")
+    copy = tf.keras.models.model_from_json(model.to_json(), {"CGNN": tfcgnn.CGNN})
+    load_weights(copy, tmp_path / "weights.npz")
+    assert_same(predictions(copy, CRYSTALS), predictions(model, CRYSTALS))
+
+
+def test_an_extensive_output_grows_with_the_cell():
+    single, sixfold = predictions(
+        tfcgnn.CGNN(extensive=True), [CRYSTALS[0], CRYSTALS[0] * (1, 2, 3)]
+    )
+    np.testing.assert_allclose(sixfold, 6 * single, rtol=1e-5)

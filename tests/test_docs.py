@@ -1,0 +1,34 @@
+import re
+
+import pytest
+
+from tests.support import ROOT
+from tfcgnn.cli import train
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLES = {
+    page.name: blocks
+    for page in PAGES
+    if (blocks := re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
+}
+
+
+@pytest.mark.parametrize("page", EXAMPLES)
+def test_the_python_examples_run_and_print_numbers(page, run, tmp_path, monkeypatch, capsys):
+    (tmp_path / "run").symlink_to(run)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.chdir(tmp_path)
+    code = re.sub(r"epochs=\d+", "epochs=1", "\n".join(EXAMPLES[page]))
+    (tmp_path / "example.py").write_text(code)  # AutoGraph reads the source of what it converts
+    exec(compile(code, str(tmp_path / "example.py"), "exec"), {"__name__": "example"})
+    printed = capsys.readouterr().out
+    assert re.search(r"\d", printed)
+    assert "nan" not in printed.lower()
+
+
+def test_the_manual_names_only_flags_that_exist():
+    known = train.parser().format_help() + " --bonds --original --python --plot --limit"
+    for page in PAGES:
+        if page.name != "benchmarks.md":
+            for flag in re.findall(r"(?<![\w-])--[a-z][a-z-]+", page.read_text()):
+                assert flag in known, (page.name, flag)

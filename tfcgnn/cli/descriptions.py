@@ -1,0 +1,77 @@
+"""Crystals and data sets in words."""
+
+import collections
+import textwrap
+from collections.abc import Sequence
+
+import numpy as np
+
+from tfcgnn.graphs.crystal import BondedSites, Sites
+from tfcgnn.graphs.elements import symbol
+
+
+def contents(sites: Sites) -> str:
+    """Such as `Na4 Cl4`, with the elements in the order of the file."""
+    amounts: dict[int, float] = collections.defaultdict(float)
+    for number, occupancy in zip(sites.atomic_numbers.tolist(), sites.occupancies, strict=True):
+        amounts[number] += occupancy
+    return " ".join(f"{symbol(number)}{round(amount, 3):g}" for number, amount in amounts.items())
+
+
+def site_names(sites: Sites) -> list[str]:
+    """Such as `Na`, or `Fe0.5Ni0.5` for a shared site."""
+    names = [""] * len(sites)
+    for site, number, share in zip(
+        sites.owners, sites.atomic_numbers, sites.occupancies, strict=True
+    ):
+        names[site] += symbol(number) + ("" if share == 1 else f"{round(share, 3):g}")
+    return names
+
+
+def crystal(name: str, bonded: BondedSites) -> str:
+    names, reduced = site_names(bonded.sites), bonded.quotient()
+    neighbours: list[list[int]] = [[] for _ in names]
+    for sender, receiver in zip(bonded.senders.tolist(), bonded.receivers, strict=True):
+        neighbours[receiver].append(sender)
+    lines = [
+        f"{name}: {contents(bonded.sites)}",
+        f"  sites: {len(names)} ({len(reduced.sites)} distinct), bonds: {len(bonded.senders)}",
+    ]
+    for site, senders in enumerate(neighbours):
+        kinds = collections.Counter(names[sender] for sender in senders)
+        counted = ", ".join(f"{count} {kind}" for kind, count in kinds.items())
+        which = " ".join(map(str, sorted(senders)))
+        found = f"{counted} (sites {which})" if senders else "no neighbours"
+        lines.append(f"  {site:>4} {names[site]:<2} <- {found}")
+    return "\n".join(lines)
+
+
+def data_set(name: str, crystals: Sequence[BondedSites]) -> str:
+    holders = collections.Counter(
+        number for bonded in crystals for number in set(bonded.sites.atomic_numbers.tolist())
+    )
+    elements = ", ".join(f"{symbol(number)}:{count}" for number, count in holders.most_common())
+    sizes = np.array([len(bonded.sites) for bonded in crystals])
+    alone = sizes - [len(np.unique(bonded.receivers)) for bonded in crystals]
+    bonds = sum(len(bonded.senders) for bonded in crystals)
+    lines = [
+        f"elements ({len(holders)}), with the crystals that hold each: {elements}",
+        f"sites per cell: {sizes.min()} to {sizes.max()}, median {np.median(sizes):g}",
+        f"neighbours per site: {bonds / sizes.sum():.1f} on average",
+        f"atoms without neighbours: {alone.sum():,}, in {np.count_nonzero(alone):,} crystals",
+    ]
+    wrapped = [
+        textwrap.fill(line, 100, initial_indent="  ", subsequent_indent="    ") for line in lines
+    ]
+    return "\n".join([f"{name}: {len(crystals):,} crystals", *wrapped])
+
+
+def target(name: str, values: np.ndarray) -> str:
+    known = values[~np.isnan(values)]
+    if not len(known):
+        return f"  {name}: no usable values"
+    return (
+        f"  {name}: {known.min():.4g} to {known.max():.4g}, median {np.median(known):.4g}, "
+        f"mean {known.mean():.4g}, standard deviation {known.std():.4g}, "
+        f"{len(values) - len(known):,} empty"
+    )

@@ -1,0 +1,75 @@
+"""Pictures of crystal graphs."""
+
+import math
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+import matplotlib as mpl
+import networkx as nx
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from tfcgnn.cli.descriptions import contents, site_names
+from tfcgnn.errors import InputWarning
+from tfcgnn.graphs.crystal import BondedSites, CrystalGraph
+from tfcgnn.storage import atomic
+
+MOST_CRYSTALS = 9
+MOST_NODES = 100
+_NODE_AREA = 1300
+_BEND = "arc3,rad=0.2"  # keeps the two directions of a bond apart
+
+
+def draw(path: Path, crystals: Sequence[tuple[str, BondedSites]]) -> None:
+    if len(crystals) > MOST_CRYSTALS:
+        message = f"only the first {MOST_CRYSTALS} crystals are drawn."
+        warnings.warn(message, InputWarning, stacklevel=2)
+    crystals = crystals[:MOST_CRYSTALS]
+    columns = math.ceil(math.sqrt(len(crystals)))
+    rows = math.ceil(len(crystals) / columns)
+    figure = Figure((5.5 * columns, 5.5 * rows), layout="constrained")
+    for index, (name, bonded) in enumerate(crystals):
+        axes = figure.add_subplot(rows, columns, index + 1)
+        axes.set_title(f"{name}: {contents(bonded.sites)}", parse_math=False, wrap=True)
+        axes.set_axis_off()
+        _draw_graph(axes, bonded.quotient())
+    figure.supxlabel(
+        "A node is a class of equivalent sites (x their number).\n"
+        "An arrow gives the number of such neighbours of one site at its head.",
+        fontsize=9,
+    )
+    with atomic(path) as draft:
+        figure.savefig(draft, dpi=110)
+
+
+def _draw_graph(axes: Axes, graph: CrystalGraph) -> None:
+    if len(graph.sites) > MOST_NODES:
+        axes.text(0.5, 0.5, f"{len(graph.sites)} distinct sites: too many to draw", ha="center")
+        return
+    names = site_names(graph.sites)
+    network = nx.DiGraph()
+    network.add_nodes_from(range(len(names)))
+    edges = zip(graph.senders.tolist(), graph.receivers.tolist(), strict=True)
+    counts = dict(zip(edges, graph.bond_multiplicity.tolist(), strict=True))
+    network.add_edges_from(counts)
+    places = nx.kamada_kawai_layout(network.to_undirected())
+    kinds = sorted(set(names))
+    area = _NODE_AREA * min(1, 12 / len(names))
+    nx.draw_networkx(
+        network,
+        places,
+        ax=axes,
+        labels={
+            node: f"{names[node]}\nx{size}" for node, size in enumerate(graph.site_multiplicity)
+        },
+        node_color=[mpl.colormaps["Set3"](kinds.index(name) % 12) for name in names],
+        node_size=area,
+        font_size=9 if area == _NODE_AREA else 6,
+        edge_color="grey",
+        connectionstyle=_BEND,
+    )
+    nx.draw_networkx_edge_labels(
+        network, places, counts, ax=axes, connectionstyle=_BEND, rotate=False, node_size=area
+    )
+    axes.margins(0.15)
