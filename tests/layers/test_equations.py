@@ -250,7 +250,7 @@ def test_every_public_cgnn_layer_has_a_case():
 
 
 def test_pooling_of_all_blocks():
-    layer = layers.BlockPooling("papers")
+    layer = layers.BlockPooling("papers", 2)
     outputs = layer([graph(), graph(H**2)])
     expected = softplus(linear(layer.mixes[0], means(H)) + linear(layer.mixes[1], means(H**2)))
     np.testing.assert_allclose(outputs, expected, atol=1e-5)

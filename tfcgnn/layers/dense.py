@@ -27,11 +27,14 @@ class NormActivation(Layer):
 
 @serializable
 class Dense(NormActivation):
-    """f(norm(x W + b)). The bias is dropped before a batch norm, which would cancel it."""
+    """f(norm(x W + b)). The bias is dropped before a batch norm, which would cancel it.
+
+    With `units=None`, the output is as wide as the input.
+    """
 
     def __init__(
         self,
-        units: int,
+        units: int | None,
         activation: str | None = None,
         use_batch_norm: bool = False,
         use_bias: bool = False,
@@ -43,9 +46,10 @@ class Dense(NormActivation):
 
     def build(self, input_shape: tf.TensorShape) -> None:
         fan_in = input_shape[-1]
-        self.kernel = self.add_uniform_weight("kernel", (fan_in, self.units), fan_in)
+        units = self.units or fan_in
+        self.kernel = self.add_uniform_weight("kernel", (fan_in, units), fan_in)
         if self.use_bias:
-            self.bias = self.add_uniform_weight("bias", (self.units,), fan_in)
+            self.bias = self.add_uniform_weight("bias", (units,), fan_in)
 
     def call(self, inputs: tf.Tensor, counts: tf.Tensor | None = None) -> tf.Tensor:
         outputs = tf.matmul(inputs, self.kernel)

@@ -30,14 +30,12 @@ class NodePooling(Layer):
             raise ValueError(f"reduce_type must be 'mean' or 'sum', not {reduce_type!r}.")
         self.gated = gated
         self.reduce_type = reduce_type
-        self.gate: Dense | None = None
+        self.gate = Dense(None, "sigmoid", use_bias=True, name="gate") if gated else None
 
     def call(self, graph: tfgnn.GraphTensor, *, node_set_name: str) -> tf.Tensor:
         nodes = Nodes(graph, node_set_name)
         state = nodes.state
-        if self.gated:
-            if self.gate is None:  # `build` is not told the size of a GraphTensor's features
-                self.gate = Dense(state.shape[-1], "sigmoid", use_bias=True, name="gate")
+        if self.gate is not None:
             state = self.gate(state) * state
         pool = nodes.mean_per_graph if self.reduce_type == "mean" else nodes.sum_per_graph
         return pool(state)
@@ -51,6 +49,7 @@ class BlockPooling(Layer):
 
     Args:
         node_set_name: The nodes to pool.
+        blocks: The number of blocks that are pooled.
         gated: Gate the nodes, with separate weights for each block.
         activation: f, by name.
         use_batch_norm: Batch norm before f, with statistics over the graphs that are not padding.
@@ -63,6 +62,7 @@ class BlockPooling(Layer):
     def __init__(
         self,
         node_set_name: str,
+        blocks: int = 1,
         *,
         gated: bool = False,
         activation: str | None = "softplus",
@@ -74,14 +74,15 @@ class BlockPooling(Layer):
         self.gated = gated
         self.activation = activation
         self.use_batch_norm = use_batch_norm
-        self.pools: list[NodePooling] = []
-        self.mixes: list[Dense] = []
+        self.blocks = blocks
+        self.pools = [NodePooling(gated=gated, name=f"pool_{block}") for block in range(blocks)]
+        self.mixes = [Dense(None, name=f"mix_{block}") for block in range(blocks) if blocks > 1]
         self.finish = NormActivation(activation, use_batch_norm, name="finish")
 
     def call(self, graphs: tfgnn.GraphTensor | Sequence[tfgnn.GraphTensor]) -> tf.Tensor:
         graphs = graphs if isinstance(graphs, Sequence) else [graphs]
-        if not self.pools:
-            self._add_layers(len(graphs), Nodes(graphs[-1], self.node_set_name).state.shape[-1])
+        if len(graphs) != self.blocks:
+            raise ValueError(f"BlockPooling has blocks={self.blocks}, but got {len(graphs)} graphs.")
         pooled = [
             pool(graph, node_set_name=self.node_set_name)
             for pool, graph in zip(self.pools, graphs, strict=True)
@@ -90,9 +91,3 @@ class BlockPooling(Layer):
             pooled = [mix(vector) for mix, vector in zip(self.mixes, pooled, strict=True)]
         counts = graph_multiplicity(graphs[-1]) if self.use_batch_norm else None
         return self.finish(tf.add_n(pooled), counts)
-
-    def _add_layers(self, blocks: int, width: int) -> None:
-        for block in range(blocks):
-            self.pools.append(NodePooling(gated=self.gated, name=f"pool_{block}"))
-            if blocks > 1:
-                self.mixes.append(Dense(width, name=f"mix_{block}"))

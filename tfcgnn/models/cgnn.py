@@ -55,6 +55,7 @@ class CGNN(tf.keras.Model):
         self.blocks = [_block(chosen, f"block_{index}") for index in range(chosen.blocks)]
         self.pooling = layers.BlockPooling(
             ATOMS,
+            chosen.blocks if chosen.pool_all_blocks else 1,
             gated=chosen.gated_pooling,
             activation=chosen.graph_activation,
             use_batch_norm=chosen.graph_batch_norm,
@@ -82,7 +83,7 @@ class CGNN(tf.keras.Model):
         for block in self.blocks:
             graph = _updated(graph, block)
             after_blocks.append(graph)
-        pooled = self.pooling(after_blocks if self.settings.pool_all_blocks else graph)
+        pooled = self.pooling(after_blocks[-self.pooling.blocks :])
         return self.regression(graph, state=self.graph_net(graph, state=pooled))
 
     def get_config(self) -> dict[str, Any]:
