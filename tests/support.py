@@ -1,10 +1,12 @@
 """Inputs that several test files share."""
 
+import collections
 import gzip
 import itertools
 import json
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -65,3 +67,25 @@ def write_cif_folder(folder):
         rows.append({"id": cation + anion, "energy": -difference, AWKWARD_NAME: gap})
     pd.DataFrame(rows).to_csv(folder / "targets.csv", index=False)
     return folder
+
+
+def write_tu_folder(folder, count=60):
+    """Rings (class -1), stars (007) and paths (1), with the size as a graph attribute."""
+    makers = {"-1": nx.cycle_graph, "007": nx.star_graph, "1": nx.path_graph}
+    lines, networks, first = collections.defaultdict(list), [], 1
+    for index, label in zip(range(count), itertools.cycle(makers)):
+        network = makers[label](4 + index // 3 % 5)
+        for node in network:
+            network.nodes[node].update(label=node % 2, attributes=[100.0 * (index % 7), 1.5])
+            lines["graph_indicator"].append(index + 1)
+            lines["node_labels"].append(node % 2)
+            lines["node_attributes"].append(f"{100.0 * (index % 7)}, 1.5")
+        lines["A"] += [f"{one + first}, {other + first}" for one, other in network.edges()]
+        lines["graph_labels"].append(label)
+        lines["graph_attributes"].append(len(network))
+        networks.append(network)
+        first += len(network)
+    folder.mkdir()
+    for part, rows in lines.items():
+        (folder / f"DS_{part}.txt").write_text("".join(f"{row}\n" for row in rows))
+    return networks

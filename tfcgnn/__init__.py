@@ -12,22 +12,27 @@ from tfcgnn.errors import InputError, InputWarning
 if TYPE_CHECKING:
     from tfcgnn import layers
     from tfcgnn.data.batches import batches
-    from tfcgnn.data.graphs import crystal_graphs
+    from tfcgnn.data.graphs import crystal_graphs, kset_graphs
     from tfcgnn.graph_schema.crystal import crystal_schema, crystal_spec
+    from tfcgnn.graph_schema.ksets import kset_schema
     from tfcgnn.graph_schema.validation import validate_graph
     from tfcgnn.models.cgnn import CGNN
+    from tfcgnn.models.kgnn import KGNN
     from tfcgnn.readers.example import load_example
     from tfcgnn.serving.trained_model import load
 
 __version__ = "0.1.0"
 __all__ = [
     "CGNN",
+    "KGNN",
     "InputError",
     "InputWarning",
     "batches",
     "crystal_graphs",
     "crystal_schema",
     "crystal_spec",
+    "kset_graphs",
+    "kset_schema",
     "layers",
     "load",
     "load_example",
@@ -40,10 +45,13 @@ os.environ["TF_USE_LEGACY_KERAS"] = "1"
 # Imported on first use, because TensorFlow takes seconds to load.
 _MODULE_OF = {
     "CGNN": "models.cgnn",
+    "KGNN": "models.kgnn",
     "batches": "data.batches",
     "crystal_graphs": "data.graphs",
     "crystal_schema": "graph_schema.crystal",
     "crystal_spec": "graph_schema.crystal",
+    "kset_graphs": "data.graphs",
+    "kset_schema": "graph_schema.ksets",
     "load": "serving.trained_model",
     "load_example": "readers.example",
     "validate_graph": "graph_schema.validation",

@@ -33,13 +33,13 @@ def test_the_quotient_has_each_unfolding_once_with_its_count(data, size):
     edges = list(zip(graph.senders, graph.receivers, graph.bond_multiplicity, strict=True))
     reduced = unfoldings(graph.sites.atomic_numbers.tolist(), edges, size)
     assert len(set(reduced)) == len(reduced)
-    assert dict(zip(reduced, graph.site_multiplicity, strict=True)) == collections.Counter(full)
+    assert dict(zip(reduced, graph.multiplicity, strict=True)) == collections.Counter(full)
 
 
 def test_a_supercell_costs_no_more_than_its_primitive_cell():
     structure = random_structure(3)
     small, large = (BondRule().graph(from_structure(s)) for s in (structure, structure * (2, 3, 1)))
-    assert large.site_multiplicity.tolist() == (6 * small.site_multiplicity).tolist()
+    assert large.multiplicity.tolist() == (6 * small.multiplicity).tolist()
     assert large.senders.tolist() == small.senders.tolist()
     assert large.bond_multiplicity.tolist() == small.bond_multiplicity.tolist()
 

@@ -87,6 +87,22 @@ def aggregate(layer, inner):
     return elu(total)
 
 
+def over_neighbours(layer, statistic, dense=None):
+    messages = linear(dense or layer.neighbours, H[J])
+    received = [messages[node == I] for node in range(7)]
+    return np.array([statistic(some, 0) if len(some) else 0 * messages[0] for some in received])
+
+
+def gru(cell, x, h):
+    kernel, recurrent, bias = cell.get_weights()
+    (xz, xr, xn), (hz, hr, hn) = (
+        np.hsplit(x @ kernel + bias[0], 3),
+        np.hsplit(h @ recurrent + bias[1], 3),
+    )
+    keep = sigmoid(xz + hz)
+    return keep * h + (1 - keep) * np.tanh(xn + sigmoid(xr + hr) * hn)
+
+
 def one_hot_embedding(layer):
     return (KIND[:, None] == np.array([7, 3, 1])) @ layer.kernel.numpy()
 
@@ -216,6 +232,38 @@ CASES = {
         {},
         lambda m: softplus(linear(m.stack[1], softplus(linear(m.stack[0], CONTEXT)))),
     ),
+    "1-gnn": (
+        lambda: layers.GraphConv(4),
+        ON_NODES,
+        lambda m: elu(linear(m.own, H) + summed(linear(m.neighbours, H[J]))),
+    ),
+    "1-gnn, mean, concatenated": (
+        lambda: layers.GraphConv(5, aggregation="mean", merge="concat"),
+        ON_NODES,
+        lambda m: elu(np.hstack([linear(m.own, H), over_neighbours(m, np.mean)])),
+    ),
+    "1-gnn, max, GRU": (
+        lambda: layers.GraphConv(4, aggregation="max", merge="gru", activation=None),
+        ON_NODES,
+        lambda m: gru(m.cell, over_neighbours(m, np.max), linear(m.own, H)),
+    ),
+    "k-gnn, local": (
+        lambda: layers.KSetConv(4, local_edge_set_name="cites"),
+        ON_NODES,
+        lambda m: elu(linear(m.own, H) + summed(linear(m.neighbours, H[J]))),
+    ),
+    "k-set start": (
+        lambda: layers.KSetStart(
+            4, [7, 3, 1], activation="elu", edge_set_name="cites", feature_name="kind"
+        ),
+        ON_NODES,
+        lambda m: elu(one_hot_embedding(m.embedding) + over_neighbours(m, np.mean, m.members)),
+    ),
+    "k-set readout": (
+        lambda: layers.KSetReadout(["papers", "papers"], reduce_type="sum"),
+        {},
+        lambda m: np.tile(means(H) * [[4], [3]], 2),
+    ),
     "output": (
         lambda: layers.LinearOutput(2, mean=[1, -2], scale=[3, 0.5], extensive_in="papers"),
         {},
@@ -244,9 +292,9 @@ def test_the_layer_and_its_copy_from_json_follow_the_equation(name):
         np.testing.assert_allclose(outputs, equation(layer), atol=2e-5, rtol=1e-5)
 
 
-def test_every_public_cgnn_layer_has_a_case():
+def test_every_public_layer_has_a_case():
     covered = {type(make()).__name__ for make, _, _ in CASES.values()}
-    assert covered == {name for name in layers.__all__ if "Set" not in name and name != "GraphConv"}
+    assert covered == set(layers.__all__)
 
 
 def test_pooling_of_all_blocks():

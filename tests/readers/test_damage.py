@@ -34,7 +34,7 @@ def xyz():
 
 
 def structure(path):
-    inputs = read_inputs(path, BondRule().graph, TableOptions())
+    inputs = read_inputs(path, BondRule().graph, TableOptions(), None)
     assert inputs.graphs or inputs.problems
     if inputs.problems:
         raise InputError(inputs.problems[0])

@@ -3,7 +3,7 @@ import pytest
 
 from tfcgnn.keras2 import tf
 from tfcgnn.settings.resolve import resolve
-from tfcgnn.train.objectives import RegressionLoss, TargetErrors
+from tfcgnn.train.objectives import RegressionLoss, TargetMeans, absolute_errors
 from tfcgnn.train.optimizers import Schedule, make_optimizer
 
 TARGETS = np.array([[1, np.nan], [0, 10], [np.nan, -6]], np.float32)
@@ -27,10 +27,13 @@ def test_the_loss_is_the_mean_over_filled_cells(loss, cells):
 
 
 def test_the_running_error_skips_empty_cells():
-    metric = TargetErrors(["a", "b"])
+    metric = TargetMeans(2, absolute_errors)
     metric.update_state(TARGETS[:1], OUTPUTS[:1])
     metric.update_state(TARGETS[1:], OUTPUTS[1:])
-    assert {name: float(value) for name, value in metric.result().items()} == {"a": 1.75, "b": 4}
+    assert {name: float(value) for name, value in metric.result().items()} == {
+        "target_0": 1.75,
+        "target_1": 4,
+    }
 
 
 def test_the_originals_rate_drops_tenfold_after_250_epochs():

@@ -60,9 +60,7 @@ def _draw_graph(axes: Axes, graph: CrystalGraph) -> None:
         network,
         places,
         ax=axes,
-        labels={
-            node: f"{names[node]}\nx{size}" for node, size in enumerate(graph.site_multiplicity)
-        },
+        labels={node: f"{names[node]}\nx{size}" for node, size in enumerate(graph.multiplicity)},
         node_color=[mpl.colormaps["Set3"](kinds.index(name) % 12) for name in names],
         node_size=area,
         font_size=9 if area == _NODE_AREA else 6,

@@ -12,6 +12,7 @@ from tfcgnn.readers.building import build_one_each
 from tfcgnn.readers.config_file import read_config_file
 from tfcgnn.readers.inputs import Inputs, is_data_set, read_inputs
 from tfcgnn.readers.layouts import TableOptions, read_collection, tables_in
+from tfcgnn.readers.node_kind import NodeKind
 from tfcgnn.readers.structures.formats import XYZ, format_of
 from tfcgnn.readers.tables import Table
 from tfcgnn.readers.targets import numbers_in, numeric_columns
@@ -57,13 +58,13 @@ def run_inspection(arguments: argparse.Namespace) -> int:
 
 def _read(path: Path, rule: BondRule, options: TableOptions) -> tuple[Inputs, Table | None]:
     if not (is_data_set(path) or tables_in(path)):
-        inputs = read_inputs(path, rule.bonded, options)
+        inputs = read_inputs(path, rule.bonded, options, NodeKind())
         has_values = format_of(path) is XYZ and len(inputs.ids) > _MOST_LISTED
         return inputs, read_collection(path, options).table if has_values else None
     collection = read_collection(path, options)
-    if not collection.elements_known:
-        raise InputError(f"{path}: its config.json names no elements. Add atomic_numbers to it.")
-    inputs = Inputs()
+    if collection.node_kind != NodeKind():
+        raise InputError(f"{path}: only crystals can be inspected, not {collection.node_kind}.")
+    inputs = Inputs(NodeKind())
     built = build_one_each(collection.entries, rule.bonded)
     for entry, outcome in zip(collection.entries, built, strict=True):
         inputs.add(entry.id, outcome)

@@ -36,9 +36,9 @@ def _command(arguments: argparse.Namespace) -> int:
     for problem in inputs.problems:
         console.say(f"error: {problem}")
     if not inputs.graphs:
-        raise InputError("there is no structure to predict.")
+        raise InputError("there is nothing to predict.")
 
-    from tfcgnn.serving.trained_model import load_predictor
+    from tfcgnn.serving.predictor import load_predictor
 
     text = csv_text(load_predictor(arguments.model, config).predict(inputs))
     if arguments.out:

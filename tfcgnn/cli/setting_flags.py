@@ -2,23 +2,35 @@
 
 import argparse
 import typing
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from tfcgnn.settings.resolve import GROUPS
+from tfcgnn.settings.resolve import GROUPS, names_in
 
 _METAVARS = {int: "N", float: "X", str: "NAME"}
 
 
 def add_setting_flags(parser: argparse.ArgumentParser) -> None:
-    for group in reversed(GROUPS):
-        section = parser.add_argument_group(f"{group.__doc__} (defaults are the cgnn preset's)")
-        for name, field in group.__pydantic_fields__.items():  # type: ignore[union-attr]
+    added: set[str] = set()
+    for group in GROUPS:
+        fields = group.__pydantic_fields__
+        shared = [
+            f"{_flag(name)} ({_shown(fields[name].default)})" for name in fields if name in added
+        ]
+        section = parser.add_argument_group(
+            group.__doc__, f"Also {' and '.join(shared)}." if shared else None
+        )
+        for name in [name for name in fields if name not in added]:
             section.add_argument(
-                f"--{name.replace('_', '-')}",
+                _flag(name),
                 default=argparse.SUPPRESS,
-                help=f"{field.description} ({_shown(field.default)})",
-                **_form(field.annotation),
+                help=f"{fields[name].description} ({_shown(fields[name].default)})",
+                **_form(fields[name].annotation),
             )
+            added.add(name)
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
 
 
 def _shown(default: Any) -> str:
@@ -34,7 +46,9 @@ def _form(annotation: Any) -> dict[str, Any]:
     if origin is Literal:
         return {"choices": options, "type": str.lower}
     if origin is tuple:
-        return {"nargs": "+", "metavar": "N"}
+        return {"nargs": "+", **_form(options[0])}
+    if origin is Annotated:
+        return _form(options[0])
     if type(None) in options:
         return {"metavar": _METAVARS[options[0]], "type": _or_none}
     return {"metavar": _METAVARS[annotation]}
@@ -45,5 +59,5 @@ def _or_none(text: str) -> str | None:
 
 
 def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
-    names = {"preset", *(name for group in GROUPS for name in group.__dataclass_fields__)}
+    names = {"preset", *names_in(*GROUPS)}
     return {name: value for name, value in vars(arguments).items() if name in names}

@@ -14,6 +14,8 @@ def parser() -> console.Parser:
         "tfcgnn-train",
         usage="%(prog)s (DATA | --example) --out DIR [--target NAME ...] [options]",
         description="Trains a model, tests it, and writes a run folder for tfcgnn-predict.",
+        epilog="The defaults in brackets are those of cgnn and, for k-GNN models, of 1-2-3-gnn. "
+        "A run's config.json lists every setting that it used.",
     )
     add = parser.add_argument
     add("data", nargs="?", type=Path, metavar="DATA", help="a data set: a folder, or a file")
@@ -32,7 +34,7 @@ def parser() -> console.Parser:
         "--preset",
         default=argparse.SUPPRESS,
         metavar="NAME",
-        help=f"where the settings start: {', '.join(PRESETS)} (cgnn)",
+        help=f"where the settings start: {', '.join(PRESETS)} (cgnn; 1-2-3-gnn on a TU folder)",
     )
     add("--config", type=Path, metavar="FILE", help="settings in YAML or JSON; flags override them")
 

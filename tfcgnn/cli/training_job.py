@@ -4,24 +4,28 @@ import argparse
 import dataclasses
 from typing import Any
 
+import numpy as np
+
 from tfcgnn.cli.console import say
 from tfcgnn.cli.setting_flags import given_settings
 from tfcgnn.data import splits
 from tfcgnn.errors import InputError
-from tfcgnn.graphs.bonds import BondRule
+from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.readers import files
 from tfcgnn.readers.config_file import read_config_file
 from tfcgnn.readers.dataset import Dataset, build_dataset
 from tfcgnn.readers.example import load_example
 from tfcgnn.readers.layouts import TableOptions, read_collection
 from tfcgnn.readers.targets import choose_targets
+from tfcgnn.readers.tu_layout import is_tu_folder
+from tfcgnn.settings.presets import CGNN_PRESETS, DEFAULT_PRESET_FOR_GRAPHS
 from tfcgnn.settings.resolve import Settings, resolve
 from tfcgnn.train import plan
 from tfcgnn.train.folds import summarise_folds
 from tfcgnn.train.run_folder import SKIPPED, SPLIT, Destination
 
 _MAX_FOLDS = 10_000
-_MEASURES = {"mae": "MAE", "rmse": "RMSE"}
+_MEASURES = {"mae": "MAE", "rmse": "RMSE", "accuracy": "accuracy", "roc_auc": "ROC AUC"}
 
 
 def run_training(arguments: argparse.Namespace) -> int:
@@ -60,14 +64,15 @@ def run_training(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _settings(arguments: argparse.Namespace) -> Settings:
+def _settings(arguments: argparse.Namespace) -> Settings[Any]:
     flags = given_settings(arguments)
-    if arguments.config is None:
-        return resolve(flags)
-    from_file = read_config_file(arguments.config)
-    with files.located(arguments.config):  # so that a fault of the file is reported as one
-        resolve(from_file | {name: flags[name] for name in flags.keys() & {"preset"}})
-    return resolve(from_file | flags)
+    is_tu = arguments.data and is_tu_folder(arguments.data)
+    changes: dict[str, Any] = {"preset": DEFAULT_PRESET_FOR_GRAPHS} if is_tu else {}
+    if arguments.config is not None:
+        changes |= read_config_file(arguments.config)
+        with files.located(arguments.config):  # so that a fault of the file is reported as one
+            resolve(changes | {name: flags[name] for name in flags.keys() & {"preset"}})
+    return resolve(changes | flags)
 
 
 def _destination(arguments: argparse.Namespace) -> Destination:
@@ -91,19 +96,32 @@ def _destination(arguments: argparse.Namespace) -> Destination:
 
 
 def _read(
-    arguments: argparse.Namespace, settings: Settings, destination: Destination
+    arguments: argparse.Namespace, settings: Settings[Any], destination: Destination
 ) -> tuple[Dataset, list[splits.Split]]:
     collection = read_collection(
         load_example() if arguments.example else arguments.data,
         TableOptions(arguments.encoding, arguments.id_column),
     )
-    targets = choose_targets(collection.table, arguments.target)
+    if settings.preset in CGNN_PRESETS and not collection.node_kind.is_crystal:
+        raise InputError(
+            f"{arguments.data}: {settings.preset} is for crystals. "
+            f"Use a k-GNN, such as --preset {DEFAULT_PRESET_FOR_GRAPHS}."
+        )
+    labels = [collection.class_column] if collection.class_column else []
+    targets = choose_targets(collection.table, arguments.target or labels)
+    task = settings.training.task
+    classify = targets == labels if task == "auto" else task == "classification"
     rows, seed = len(collection.entries), settings.training.seed
     given = splits.read_split(arguments.split, rows) if arguments.split else None
     dataset = build_dataset(
-        collection, targets, BondRule(settings.graph).graph, skip_invalid=arguments.skip_invalid
+        collection,
+        targets,
+        GraphRecipe(settings),
+        classify=classify,
+        skip_invalid=arguments.skip_invalid,
     )
     usable = dataset.usable
+    strata = np.nan_to_num(dataset.values[:, 0], nan=-1) if classify else None
     say(f"Read {rows:,} rows, to learn {', '.join(targets)}.")
     if dataset.skipped:
         say(f"Left out {len(dataset.skipped):,} faulty rows, which {SKIPPED} lists.")
@@ -111,10 +129,10 @@ def _read(
         say(f"Left out {unlabelled:,} rows without a value.")
 
     if destination.folds is not None:
-        folds = splits.fold_splits(rows, arguments.folds, seed)
+        folds = splits.fold_splits(rows, arguments.folds, seed, strata)
         chosen = [folds[index] for index in destination.folds]
     else:
-        chosen = [given or splits.random_split(usable, seed)]
+        chosen = [given or splits.random_split(usable, seed, strata)]
         if not given and arguments.data and (arguments.data / SPLIT).is_file():
             say(f"The split is random. To use the data's own, add --split {arguments.data / SPLIT}")
     return dataset, [split.only(usable) for split in chosen]
@@ -129,5 +147,6 @@ def _report(title: str, metrics: dict[str, Any]) -> None:
 
     print(title)
     for target, scores in metrics["test"].items():
-        baseline = f"always guessing the mean: {listed(metrics['baseline'][target])}"
+        guess = "mean" if "mae" in scores else "commonest class"
+        baseline = f"always guessing the {guess}: {listed(metrics['baseline'][target])}"
         print(f"  {target}: {listed(scores)}  ({baseline})", flush=True)

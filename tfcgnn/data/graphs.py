@@ -1,14 +1,17 @@
-"""From structures in Python to a GraphTensor."""
+"""From structures and networks in Python to a GraphTensor."""
 
 from typing import Any
 
 from tfcgnn.graph_schema.crystal import crystal_tensor
+from tfcgnn.graph_schema.ksets import hierarchy_tensor
 from tfcgnn.graphs.bonds import BondRule
+from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.keras2 import tfgnn
 from tfcgnn.readers.inputs import read_inputs
 from tfcgnn.readers.layouts import TableOptions
+from tfcgnn.readers.node_kind import NodeKind
 from tfcgnn.readers.problems import raise_if_any
-from tfcgnn.settings.resolve import resolve_group
+from tfcgnn.settings.resolve import resolve_group, resolve_kgnn
 
 
 def crystal_graphs(structures: Any, **settings: Any) -> tfgnn.GraphTensor:
@@ -19,6 +22,21 @@ def crystal_graphs(structures: Any, **settings: Any) -> tfgnn.GraphTensor:
         **settings: Changes to the bond rule, such as `radius_factor=1.3`.
     """
     rule = BondRule(resolve_group("graph", settings))
-    inputs = read_inputs(structures, rule.graph, TableOptions())
+    inputs = read_inputs(structures, rule.graph, TableOptions(), NodeKind())
     raise_if_any(inputs.problems)
     return crystal_tensor(inputs.graphs)
+
+
+def kset_graphs(graphs: Any, preset: str, **settings: Any) -> tfgnn.GraphTensor:
+    """The nodes and k-sets of graphs, reduced, as one GraphTensor with a component for each.
+
+    Args:
+        graphs: networkx graphs, the path of a TU folder, or whatever `crystal_graphs` takes.
+        preset: A k-GNN preset, which decides the sets and their links.
+        **settings: Changes to the preset, such as `orders=[1, 2, 4]`.
+    """
+    chosen = resolve_kgnn(preset, settings)
+    inputs = read_inputs(graphs, GraphRecipe(chosen), TableOptions(), None)
+    raise_if_any(inputs.problems)
+    attributes = inputs.node_kind.attributes if inputs.node_kind else 0
+    return hierarchy_tensor(inputs.graphs, chosen.model, attributes)

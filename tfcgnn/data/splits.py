@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from sklearn.model_selection import KFold
+from sklearn.model_selection import KFold, StratifiedKFold
 
 from tfcgnn.errors import InputError
 from tfcgnn.readers.files import read_json
@@ -37,32 +37,41 @@ class Split:
         return type(self)(**kept)
 
 
-def _held_out(rows: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+def _held_out(
+    rows: np.ndarray, count: int, seed: int, strata: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
     # RandomState, unlike Generator, promises the same numbers in every NumPy release.
     shuffled = np.random.RandomState(seed).permutation(rows)
-    return np.sort(shuffled[count:]), np.sort(shuffled[:count])
+    chosen = shuffled[:count]
+    if strata is not None and len(rows):  # evenly spaced among the rows sorted by class
+        by_class = shuffled[np.argsort(strata[shuffled], kind="stable")]
+        chosen = by_class[((np.arange(count) + 0.5) * len(rows) / count).astype(int)]
+    return np.setdiff1d(rows, chosen), np.sort(chosen)
 
 
 def _tenth(rows: np.ndarray) -> int:
     return max(1, round(HELD_OUT_SHARE * len(rows)))
 
 
-def random_split(usable: np.ndarray, seed: int) -> Split:
-    """80/10/10 of the rows for which `usable` is true."""
+def random_split(usable: np.ndarray, seed: int, strata: np.ndarray | None = None) -> Split:
+    """80/10/10 of the rows for which `usable` is true, and of each class in `strata`."""
     rows = np.flatnonzero(usable)
-    rest, test = _held_out(rows, _tenth(rows), seed)
-    return Split(*_held_out(rest, _tenth(rows), seed), test)
+    rest, test = _held_out(rows, _tenth(rows), seed, strata)
+    return Split(*_held_out(rest, _tenth(rows), seed, strata), test)
 
 
-def fold_splits(row_count: int, folds: int, seed: int) -> list[Split]:
+def fold_splits(
+    row_count: int, folds: int, seed: int, strata: np.ndarray | None = None
+) -> list[Split]:
     """Matbench's test folds, whatever the seed, which only picks the validation rows."""
-    if not 2 <= folds <= row_count:
-        raise InputError(f"--folds {folds} is not possible. Use 2 to {row_count} folds.")
-    splitter = KFold(folds, shuffle=True, random_state=MATBENCH_SEED)
-    return [
-        Split(*_held_out(rest, _tenth(rest), seed), test)
-        for rest, test in splitter.split(np.arange(row_count))
-    ]
+    most = row_count if strata is None else np.unique(strata, return_counts=True)[1].max()
+    if folds > most:
+        raise InputError(f"--folds {folds} needs more rows than there are. Use at most {most}.")
+    splitter = KFold if strata is None else StratifiedKFold
+    pairs = splitter(folds, shuffle=True, random_state=MATBENCH_SEED).split(
+        range(row_count), strata
+    )
+    return [Split(*_held_out(rest, _tenth(rest), seed, strata), test) for rest, test in pairs]
 
 
 def read_split(path: Path, row_count: int) -> Split:

@@ -33,7 +33,7 @@ def crystal_tensor(graphs: Sequence[CrystalGraph]) -> tfgnn.GraphTensor:
         return tf.RaggedTensor.from_row_lengths(values, counts, validate=False)
 
     atoms = joined_nodes(
-        [graph.site_multiplicity for graph in graphs],
+        [graph.multiplicity for graph in graphs],
         {
             names.ATOMIC_NUMBER: per_site(
                 joined([graph.sites.atomic_numbers for graph in graphs], np.int32)

@@ -6,3 +6,25 @@ BONDS = "bonds"
 ATOMIC_NUMBER = "atomic_number"
 OCCUPANCY = "occupancy"
 MULTIPLICITY = "multiplicity"
+
+NODES = "nodes"
+EDGES = "edges"
+LABEL = "label"
+ATTRIBUTES = "attributes"
+TYPE = "type"
+
+# What belongs to an order's node set; see `part`.
+MEMBERS = "members"
+LOCAL = "local"
+SUBSETS = "subsets"
+TO_SUBSETS = "to_subsets"
+FROM_SUBSETS = "from_subsets"
+
+
+def sets(k: int) -> str:
+    return NODES if k == 1 else f"sets_{k}"
+
+
+def part(node_set_name: str, role: str) -> str:
+    """Such as `sets_2_local`."""
+    return f"{node_set_name}_{role}"

@@ -59,10 +59,14 @@ class CrystalGraph:
     """One node per class of sites, and one edge per pair of bonded classes."""
 
     sites: Sites
-    site_multiplicity: np.ndarray
+    multiplicity: np.ndarray
     senders: np.ndarray
     receivers: np.ndarray
     bond_multiplicity: np.ndarray
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.sites.atomic_numbers
 
 
 @dataclasses.dataclass(frozen=True)

@@ -38,7 +38,7 @@ def stable_colours(colours: np.ndarray, senders: np.ndarray, receivers: np.ndarr
         received = multiset_hashes(scramble(colours)[senders], receivers, len(colours))
         colours = scramble(colours + received)
         before, count = count, _distinct(colours)
-        if count in (before, len(colours)):
+        if count == before or count >= len(colours):
             return colours
     return np.arange(len(colours))
 
@@ -59,6 +59,8 @@ def quotient_edges(
     senders: np.ndarray, receivers: np.ndarray, sending: Partition, receiving: Partition
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Sender class, receiver class, and how many such senders one receiver has; by receiver."""
+    if not len(senders):
+        return senders, receivers, np.zeros(0, int)
     receiver_classes = receiving.class_of[receivers]
     kept = receiving.representatives[receiver_classes] == receivers
     pairs = receiver_classes[kept] * len(sending) + sending.class_of[senders[kept]]

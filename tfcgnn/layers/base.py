@@ -49,3 +49,9 @@ def _from_plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_from_plain(item) for item in value]
     return value
+
+
+def one_of(argument: str, value: str, *allowed: str) -> str:
+    if value not in allowed:
+        raise ValueError(f"{argument} must be one of {allowed}, not {value!r}.")
+    return value

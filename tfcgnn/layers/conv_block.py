@@ -5,7 +5,7 @@ from typing import Any
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.layers.base import Layer, serializable
 from tfcgnn.layers.dense import NormActivation
-from tfcgnn.layers.multiplicity import Nodes
+from tfcgnn.layers.multiplicity import Nodes, only_edge_set_into
 
 
 @serializable
@@ -58,14 +58,3 @@ class ConvBlock(Layer):
                 f"'{node_set_name}', of size {nodes.state.shape[-1]}. Make the two equal."
             )
         return self.finish(nodes.state + change, nodes.multiplicity)
-
-
-def only_edge_set_into(graph: tfgnn.GraphTensor, node_set_name: str, receiver_tag: int) -> str:
-    found: list[str] = [
-        name
-        for name, edges in graph.edge_sets.items()
-        if edges.adjacency.node_set_name(receiver_tag) == node_set_name
-    ]
-    if len(found) != 1:
-        raise ValueError(f"The edge sets {found} lead to '{node_set_name}': give edge_set_name.")
-    return found[0]

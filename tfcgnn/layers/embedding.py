@@ -46,7 +46,7 @@ class NodeEmbedding(Layer):
             raise ValueError("NodeEmbedding needs a vocabulary to go with its descriptors.")
         ids = range(vocabulary) if isinstance(vocabulary, int) else vocabulary
         self.units = units
-        self.vocabulary = None if ids is None else np.array(ids, np.int32)
+        self.vocabulary = None if ids is None else np.array(ids, np.int64)
         self.descriptors = None if descriptors is None else np.array(descriptors, np.float32)
         self.feature_name = feature_name
         self.weight_feature_name = weight_feature_name
@@ -85,23 +85,29 @@ class NodeEmbedding(Layer):
 
         weights = nodes.features.get(self.weight_feature_name)
         if isinstance(ids, tf.RaggedTensor):
-            count = tf.size(ids.row_splits) - 1
-            entries = tf.range(tf.size(ids.values), dtype=ids.row_splits.dtype)
-            owners = tf.searchsorted(ids.row_splits[1:], entries, side="right")
-            ids, weights = ids.values, None if weights is None else weights.values
-        else:
-            count = tf.shape(ids)[0]
-            owners = tf.range(tf.size(ids)) // tf.reduce_prod(tf.shape(ids)[1:])
-        vectors = self._look_up(tf.cast(tf.reshape(ids, [-1]), tf.int32))
-        if weights is not None:
-            vectors *= tf.cast(tf.reshape(weights, [-1, 1]), vectors.dtype)
-        return tf.math.unsorted_segment_sum(vectors, owners, count)
+            splits = ids.row_splits
+            vectors = self._vectors(ids.values, None if weights is None else weights.values)
+            entries = tf.range(tf.size(ids.values), dtype=splits.dtype)
+            owners = tf.searchsorted(splits[1:], entries, side="right")
+            return tf.math.unsorted_segment_sum(vectors, owners, tf.size(splits) - 1)
+        vectors = self._vectors(ids, weights)
+        return vectors if ids.shape.rank == 1 else tf.reduce_sum(vectors, axis=1)
 
-    def _look_up(self, ids: tf.Tensor) -> tf.Tensor:
+    def _vectors(self, ids: tf.Tensor, weights: tf.Tensor | None) -> tf.Tensor:
+        """Looks the ids up in a table of all known ones, whose extra last row stays zero."""
         vocabulary = np.asarray(self.vocabulary)
-        described = 0 if self.descriptors is None else len(self.descriptors)
-        unknown = max(int(vocabulary.max(initial=0)) + 1, described)  # the row that stays zero
-        vectors = tf.math.unsorted_segment_sum(self.kernel, vocabulary, unknown + 1)
+        described = np.arange(0 if self.descriptors is None else len(self.descriptors))
+        known = np.union1d(vocabulary, described)
+
+        def rows_for(some: np.ndarray, vectors: tf.Tensor) -> tf.Tensor:
+            return tf.math.unsorted_segment_sum(vectors, known.searchsorted(some), len(known) + 1)
+
+        table = rows_for(vocabulary, self.kernel)
         if self.descriptors is not None:
-            vectors += tf.pad(self.table @ self.projection, [[0, unknown + 1 - described], [0, 0]])
-        return tf.gather(vectors, tf.where((ids >= 0) & (ids < unknown), ids, unknown))
+            table += rows_for(described, self.table @ self.projection)
+        flat = tf.cast(tf.reshape(ids, [-1]), tf.int64)
+        closed = tf.constant(np.append(known, np.iinfo(np.int64).max), tf.int64)
+        rows = tf.searchsorted(closed, flat)
+        rows = tf.where(tf.gather(closed, rows) == flat, rows, len(known))
+        vectors = tf.gather(table, tf.reshape(rows, tf.shape(ids)))
+        return vectors if weights is None else vectors * tf.cast(weights, vectors.dtype)[..., None]

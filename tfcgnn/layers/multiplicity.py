@@ -19,6 +19,11 @@ def _weighted_sum(
     return tf.math.unsorted_segment_sum(weighted, segments, count)
 
 
+def divided(totals: tf.Tensor, counts: tf.Tensor) -> tf.Tensor:
+    """The mean of each row, or zeros where there was nothing to add up."""
+    return totals * tf.cast(tf.math.reciprocal_no_nan(counts), totals.dtype)[:, None]
+
+
 class Nodes:
     """A node set, seen from the graphs (components) that its nodes belong to."""
 
@@ -46,8 +51,7 @@ class Nodes:
         return _weighted_sum(values, self.multiplicity, self._graph_of, self._graph_count)
 
     def mean_per_graph(self, values: tf.Tensor) -> tf.Tensor:
-        shares = tf.math.reciprocal_no_nan(self.count_per_graph())
-        return self.sum_per_graph(values) * tf.cast(shares, values.dtype)[:, None]
+        return divided(self.sum_per_graph(values), self.count_per_graph())
 
 
 def graph_multiplicity(graph: tfgnn.GraphTensor) -> tf.Tensor:
@@ -76,6 +80,11 @@ class Edges:
         """Weights that turn statistics over senders into statistics over edges."""
         return tf.math.unsorted_segment_sum(self.copies, self.senders, self.sending.size)
 
+    @functools.cached_property
+    def degrees(self) -> tf.Tensor:
+        """How many neighbours each receiver has."""
+        return tf.math.unsorted_segment_sum(self.multiplicity, self.receivers, self.receiving.size)
+
     def from_senders(self, values: tf.Tensor) -> tf.Tensor:
         return tf.gather(values, self.senders)
 
@@ -89,3 +98,25 @@ class Edges:
     def sum_senders(self, values: tf.Tensor) -> tf.Tensor:
         """Each receiver's sum of `values`, which has a row per sending node."""
         return self.sum(self.from_senders(values))
+
+    def aggregate_senders(self, values: tf.Tensor, aggregation: str) -> tf.Tensor:
+        """Like `sum_senders`, by "sum", "mean" or "max"; zeros where there is no neighbour."""
+        if aggregation == "max":
+            real = tf.where(self.multiplicity > 0, self.receivers, -1)  # a negative id is dropped
+            most = tf.math.unsorted_segment_max(
+                self.from_senders(values), real, self.receiving.size
+            )
+            return tf.where(self.degrees[:, None] > 0, most, tf.zeros_like(most))
+        total = self.sum_senders(values)
+        return divided(total, self.degrees) if aggregation == "mean" else total
+
+
+def only_edge_set_into(graph: tfgnn.GraphTensor, node_set_name: str, receiver_tag: int) -> str:
+    found: list[str] = [
+        name
+        for name, edges in graph.edge_sets.items()
+        if edges.adjacency.node_set_name(receiver_tag) == node_set_name
+    ]
+    if len(found) != 1:
+        raise ValueError(f"The edge sets {found} lead to '{node_set_name}': give edge_set_name.")
+    return found[0]

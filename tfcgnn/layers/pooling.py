@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from tfcgnn.keras2 import tf, tfgnn
-from tfcgnn.layers.base import Layer, serializable
+from tfcgnn.layers.base import Layer, one_of, serializable
 from tfcgnn.layers.dense import Dense, NormActivation
 from tfcgnn.layers.multiplicity import Nodes, graph_multiplicity
 
@@ -26,10 +26,8 @@ class NodePooling(Layer):
         self, *, gated: bool = False, reduce_type: Literal["mean", "sum"] = "mean", **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
-        if reduce_type not in ("mean", "sum"):
-            raise ValueError(f"reduce_type must be 'mean' or 'sum', not {reduce_type!r}.")
         self.gated = gated
-        self.reduce_type = reduce_type
+        self.reduce_type = one_of("reduce_type", reduce_type, "mean", "sum")
         self.gate = Dense(None, "sigmoid", use_bias=True, name="gate") if gated else None
 
     def call(self, graph: tfgnn.GraphTensor, *, node_set_name: str) -> tf.Tensor:
@@ -82,7 +80,9 @@ class BlockPooling(Layer):
     def call(self, graphs: tfgnn.GraphTensor | Sequence[tfgnn.GraphTensor]) -> tf.Tensor:
         graphs = graphs if isinstance(graphs, Sequence) else [graphs]
         if len(graphs) != self.blocks:
-            raise ValueError(f"BlockPooling has blocks={self.blocks}, but got {len(graphs)} graphs.")
+            raise ValueError(
+                f"BlockPooling has blocks={self.blocks}, but got {len(graphs)} graphs."
+            )
         pooled = [
             pool(graph, node_set_name=self.node_set_name)
             for pool, graph in zip(self.pools, graphs, strict=True)

@@ -14,6 +14,7 @@ from tfcgnn.graph_schema.names import ATOMS, BONDS
 from tfcgnn.graphs.elements import HEAVIEST, periodic_table_features
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.layers.base import serializable
+from tfcgnn.models.states import updated
 from tfcgnn.settings.fields import CGNNSettings
 from tfcgnn.settings.presets import DEFAULT_PRESET
 from tfcgnn.settings.resolve import resolve_group
@@ -79,9 +80,9 @@ class CGNN(tf.keras.Model):
 
     def call(self, graph: tfgnn.GraphTensor) -> tf.Tensor:
         after_blocks = []
-        graph = _updated(graph, self.embedding)
+        graph = updated(graph, ATOMS, self.embedding)
         for block in self.blocks:
-            graph = _updated(graph, block)
+            graph = updated(graph, ATOMS, block)
             after_blocks.append(graph)
         pooled = self.pooling(after_blocks[-self.pooling.blocks :])
         return self.regression(graph, state=self.graph_net(graph, state=pooled))
@@ -100,11 +101,6 @@ class CGNN(tf.keras.Model):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         return cls(**config)
-
-
-def _updated(graph: tfgnn.GraphTensor, update: tf.keras.layers.Layer) -> tfgnn.GraphTensor:
-    state = {tfgnn.HIDDEN_STATE: update(graph, node_set_name=ATOMS)}
-    return graph.replace_features(node_sets={ATOMS: {**graph.node_sets[ATOMS].features, **state}})
 
 
 def _block(settings: CGNNSettings, name: str) -> layers.ConvBlock:

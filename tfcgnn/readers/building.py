@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from tfcgnn.errors import InputError, InputWarning
 from tfcgnn.graphs.crystal import BondedSites
+from tfcgnn.graphs.plain import PlainGraph
 from tfcgnn.readers.collection import Entry
 from tfcgnn.readers.structures.formats import crystals_in
 
@@ -39,7 +40,7 @@ def _build(sources: Sequence[Any], make_graph: MakeGraph) -> list[tuple[Outcomes
     built = []
     for source in sources:
         with warnings.catch_warnings(record=True, action="always") as caught:
-            ready = isinstance(source, InputError | BondedSites)
+            ready = isinstance(source, InputError | BondedSites | PlainGraph)
             items = [source] if ready else _attempt(crystals_in, source)
             outcomes = [
                 item if isinstance(item, InputError) else _attempt(make_graph, item)
@@ -52,9 +53,9 @@ def _build(sources: Sequence[Any], make_graph: MakeGraph) -> list[tuple[Outcomes
 def _built_in_order(
     sources: list[Any], make_graph: MakeGraph
 ) -> Iterator[tuple[Outcomes, list[str]]]:
-    # Sending an object to a worker costs about as much as building its graph here.
-    to_parse = sum(isinstance(source, Path | str) for source in sources)
-    worth_it = to_parse >= _WORTH_WORKERS or len(sources) >= 5 * _WORTH_WORKERS
+    # Sending a pymatgen object to a worker costs about as much as building its graph here.
+    costly = sum(isinstance(source, Path | str | PlainGraph) for source in sources)
+    worth_it = costly >= _WORTH_WORKERS or len(sources) >= 5 * _WORTH_WORKERS
     chunks = joblib.Parallel(-1 if worth_it else 1, return_as="generator")(
         joblib.delayed(_build)(sources[start : start + _CHUNK], make_graph)
         for start in range(0, len(sources), _CHUNK)

@@ -4,6 +4,7 @@ import dataclasses
 from typing import Any
 
 from tfcgnn.errors import InputError
+from tfcgnn.readers.node_kind import NodeKind
 from tfcgnn.readers.tables import Table
 
 
@@ -21,7 +22,8 @@ class Entry:
 class Collection:
     entries: list[Entry]
     table: Table  # the columns that may be targets, with a row per entry
-    elements_known: bool = True
+    node_kind: NodeKind = dataclasses.field(default_factory=NodeKind)
+    class_column: str | None = None  # the default target, if the layout says that it has classes
 
 
 def without_duplicates(entries: list[Entry]) -> list[Entry]:

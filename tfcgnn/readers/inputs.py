@@ -2,7 +2,7 @@
 
 import collections
 import dataclasses
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +15,16 @@ from tfcgnn.readers.building import MakeGraph, build
 from tfcgnn.readers.collection import Entry
 from tfcgnn.readers.folders import stem, structure_files
 from tfcgnn.readers.layouts import TableOptions, read_collection
+from tfcgnn.readers.networks import from_network, is_network
+from tfcgnn.readers.node_kind import NodeKind
 from tfcgnn.readers.structures.formats import NotAStructureError
 from tfcgnn.readers.tables import is_table
+from tfcgnn.readers.tu_layout import is_tu_folder
 
 
 @dataclasses.dataclass
 class Inputs:
+    node_kind: NodeKind | None
     ids: list[str] = dataclasses.field(default_factory=list)
     graphs: list[Any] = dataclasses.field(default_factory=list)
     problems: list[str] = dataclasses.field(default_factory=list)
@@ -37,25 +41,35 @@ def as_list(inputs: Any) -> list[Any]:
     """A structure is itself iterable, so one input is told from many by its type."""
     is_one = isinstance(inputs, str | Path | dict | pd.DataFrame | IStructure | IMolecule)
     is_one = is_one or not isinstance(inputs, Iterable) or hasattr(inputs, "get_chemical_symbols")
-    return [inputs] if is_one else list(inputs)
+    return [inputs] if is_one or is_network(inputs) else list(inputs)
 
 
 def read_inputs(
-    inputs: Any, make_graph: MakeGraph, options: TableOptions, *, elements_known: bool = True
+    inputs: Any, make_graph: MakeGraph, options: TableOptions, node_kind: NodeKind | None
 ) -> Inputs:
-    """The graphs of all that can be read, in order, and what is wrong with the rest."""
+    """The graphs of all that can be read, in order, and what is wrong with the rest.
+
+    All inputs must have nodes of `node_kind` or, if that is None, of the same kind as the first.
+    """
+    result = Inputs(node_kind)
     entries: list[Entry] = []
     in_folders: set[int] = set()
     for position, item in enumerate(as_list(inputs)):
         is_path = isinstance(item, str) and "\n" not in item and not item.startswith("{")
         source = Path(item) if is_path else item
-        found = list(_entries_of(source, position, options, elements_known))
+        try:
+            found, kind = _entries_of(source, position, options)
+            result.node_kind = result.node_kind or kind
+            if kind != result.node_kind:
+                origin = source if isinstance(source, Path) else f"input {position}"
+                raise InputError(f"{origin}: expected {result.node_kind}, not {kind}.")
+        except InputError as error:
+            found = [Entry("", "", error)]
         if len(found) > 1:
             in_folders.update(range(len(entries), len(entries) + len(found)))
         entries += found
 
     entries = _with_distinct_ids(entries)
-    result = Inputs()
     for row, (entry, outcomes) in enumerate(zip(entries, build(entries, make_graph), strict=True)):
         for index, outcome in enumerate(outcomes):
             if not (row in in_folders and isinstance(outcome, NotAStructureError)):
@@ -67,7 +81,7 @@ def is_data_set(source: Any) -> bool:
     if not isinstance(source, Path):
         return isinstance(source, pd.DataFrame)
     if source.is_dir():
-        return (source / original_layout.GRAPHS).exists()
+        return (source / original_layout.GRAPHS).exists() or is_tu_folder(source)
     if files.plain_name(source).endswith(".json"):
         with files.located(source):
             start = files.read_bytes(source)[:200].lstrip(b"\xef\xbb\xbf{ \t\r\n")
@@ -75,30 +89,22 @@ def is_data_set(source: Any) -> bool:
     return is_table(source) or source.suffix.lower() == ".db"
 
 
-def _entries_of(
-    source: Any, position: int, options: TableOptions, elements_known: bool
-) -> Iterator[Entry]:
-    origin = str(source) if isinstance(source, Path) else f"input {position}"
-    try:
-        if isinstance(source, Path) and not source.exists():
-            raise InputError(f"{source}: there is no such file or folder. Check the path.")
-        collection = read_collection(source, options) if is_data_set(source) else None
-        if (collection is None or collection.elements_known) != elements_known:
-            raise InputError(
-                f"{origin}: {'this data' if elements_known else 'the training data'} has "
-                "no atomic_numbers in its config.json, so its nodes cannot be matched to elements. "
-                "Add them there."
-            )
-        if collection is not None:
-            yield from collection.entries
-        elif not isinstance(source, Path):
-            yield Entry(str(position), origin, source)
-        elif paths := structure_files(source) if source.is_dir() else [source]:
-            yield from (Entry(stem(path.name), str(path), path) for path in paths)
-        else:
-            raise InputError(f"{source}: there are no structure files in this folder.")
-    except InputError as error:
-        yield Entry("", "", error)
+def _entries_of(source: Any, position: int, options: TableOptions) -> tuple[list[Entry], NodeKind]:
+    if isinstance(source, Path) and not source.exists():
+        raise InputError(f"{source}: there is no such file or folder. Check the path.")
+    if is_data_set(source):
+        collection = read_collection(source, options)
+        return collection.entries, collection.node_kind
+    if is_network(source):
+        with files.located(f"input {position}"):
+            graph = from_network(source)
+        return [Entry(str(position), f"input {position}", graph)], NodeKind.of(graph)
+    if not isinstance(source, Path):
+        return [Entry(str(position), f"input {position}", source)], NodeKind()
+    paths = structure_files(source) if source.is_dir() else [source]
+    if not paths:
+        raise InputError(f"{source}: there are no structure files in this folder.")
+    return [Entry(stem(path.name), str(path), path) for path in paths], NodeKind()
 
 
 def _with_distinct_ids(entries: list[Entry]) -> list[Entry]:

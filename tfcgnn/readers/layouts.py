@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from tfcgnn.errors import InputError
-from tfcgnn.readers import files, original_layout, tables
+from tfcgnn.readers import files, original_layout, tables, tu_layout
 from tfcgnn.readers.cells import is_missing
 from tfcgnn.readers.collection import Collection, Entry, without_duplicates
 from tfcgnn.readers.folders import FileIndex, stem
@@ -36,6 +36,8 @@ def _read(data: Path | pd.DataFrame, options: TableOptions) -> Collection:
         raise InputError(f"{data}: there is no such file or folder. Check the path.")
     if (data / original_layout.GRAPHS).exists():
         return original_layout.read_original_layout(data, options.encoding)
+    if tu_layout.is_tu_folder(data):
+        return tu_layout.read_tu_layout(data, options.encoding)
     path = _table_in(data) if data.is_dir() else data
     return _from_table(_table_at(path, options.encoding), path.parent, options)
 

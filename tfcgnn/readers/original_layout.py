@@ -14,6 +14,7 @@ from tfcgnn.graphs.crystal import BondedSites, Sites
 from tfcgnn.graphs.elements import HEAVIEST
 from tfcgnn.readers import files
 from tfcgnn.readers.collection import Collection, Entry
+from tfcgnn.readers.node_kind import NodeKind
 from tfcgnn.readers.plain_pickle import read_pickled_object
 from tfcgnn.readers.tables import read_table
 from tfcgnn.readers.targets import column_named
@@ -22,7 +23,7 @@ GRAPHS = "graph_data.npz"
 
 
 def read_original_layout(folder: Path, encoding: str) -> Collection:
-    kinds, elements_known = _kinds_of_site(folder / "config.json")
+    kinds, node_kind = _kinds_of_site(folder / "config.json")
     table = read_table(folder / "targets.csv", encoding)
     name_column = column_named(table, "name", "the graphs' names")
     stored = read_pickled_object(folder / GRAPHS, "graph_dict")
@@ -37,10 +38,10 @@ def read_original_layout(folder: Path, encoding: str) -> Collection:
         for name, place in zip(table.columns[name_column], table.places, strict=True)
     ]
     columns = {name: cells for name, cells in table.columns.items() if name != name_column}
-    return Collection(entries, dataclasses.replace(table, columns=columns), elements_known)
+    return Collection(entries, dataclasses.replace(table, columns=columns), node_kind)
 
 
-def _kinds_of_site(path: Path) -> tuple[Sites, bool]:
+def _kinds_of_site(path: Path) -> tuple[Sites, NodeKind]:
     """What each row of node_vectors stands for, and whether that is an element."""
     config = files.read_json(path)
     with files.located(path), files.library_errors("a config with a matrix of node_vectors"):
@@ -50,7 +51,7 @@ def _kinds_of_site(path: Path) -> tuple[Sites, bool]:
         if "atomic_numbers" not in config:
             rows, columns = np.nonzero(vectors)
             counts = np.bincount(rows, minlength=len(vectors))
-            return Sites(counts, columns + 1, vectors[rows, columns]), False
+            return Sites(counts, columns + 1, vectors[rows, columns]), NodeKind("vectors")
         numbers = config["atomic_numbers"]
         if len(numbers) != len(vectors) or not set(numbers) <= set(range(1, HEAVIEST + 1)):
             raise InputError("atomic_numbers must name an element for each row of node_vectors.")
@@ -61,7 +62,7 @@ def _kinds_of_site(path: Path) -> tuple[Sites, bool]:
             InputWarning,
             stacklevel=2,
         )
-    return Sites.ordered(np.array(numbers)), True
+    return Sites.ordered(np.array(numbers)), NodeKind()
 
 
 def _bonded_sites(name: str, graphs: dict[str, Any], kinds: Sites) -> BondedSites | InputError:

@@ -60,6 +60,12 @@ def choose_targets(table: Table, wanted: Sequence[str]) -> list[str]:
 def numbers_in(table: Table, name: str) -> tuple[np.ndarray, dict[int, str]]:
     """The column's values, with NaN for empty cells, and what is wrong with which rows."""
     column = table.columns[name]
+    if _filled(column) and not any(map(cells.is_number, column)):
+        row = next(row for row, cell in enumerate(column) if not cells.is_missing(cell))
+        raise InputError(
+            f"{table.places[row]}: '{str(column[row])[:40]}' in column '{name}' is not a number, "
+            "and no other cell is. If the column holds classes, add --task classification."
+        )
     _check_decimal_mark(table, name)
     values, problems = np.full(len(column), np.nan), {}
     for row, cell in enumerate(column):

@@ -9,11 +9,13 @@ from pydantic import TypeAdapter
 
 from tfcgnn import __version__
 from tfcgnn.errors import InputError
-from tfcgnn.graphs.bonds import BondRule
 from tfcgnn.graphs.elements import HEAVIEST, symbol
+from tfcgnn.graphs.recipe import GraphRecipe
+from tfcgnn.graphs.vocabulary import Vocabulary
 from tfcgnn.readers import files
 from tfcgnn.readers.inputs import Inputs, read_inputs
 from tfcgnn.readers.layouts import TableOptions
+from tfcgnn.readers.node_kind import NodeKind
 from tfcgnn.readers.structures.objects import ATOMIC_NUMBERS
 from tfcgnn.settings.resolve import Settings, resolve
 from tfcgnn.storage import write_json
@@ -28,14 +30,19 @@ class Target:
     name: str
     mean: float
     scale: float
+    classes: list[str]  # empty for a quantity
+
+    @property
+    def probability_names(self) -> list[str]:
+        return [f"{self.name}_probability_{name}" for name in self.classes]
 
 
 @dataclasses.dataclass(frozen=True)
 class RunConfig:
-    settings: Settings
+    settings: Settings[Any]
     targets: list[Target]
-    elements: list[int]  # those of the training rows
-    elements_known: bool  # false if they are only columns of the original's node_vectors
+    node_kind: NodeKind
+    vocabulary: Vocabulary
     radii: np.ndarray
     data: dict[str, Any]  # what was trained on, for the record
 
@@ -45,8 +52,7 @@ class RunConfig:
 
     def read_inputs(self, inputs: Any, options: TableOptions) -> Inputs:
         """Builds graphs as they were built for training."""
-        rule = BondRule(self.settings.graph, self.radii)
-        return read_inputs(inputs, rule.graph, options, elements_known=self.elements_known)
+        return read_inputs(inputs, GraphRecipe(self.settings, self.radii), options, self.node_kind)
 
     def write(self, folder: Path) -> None:
         known = np.flatnonzero(~np.isnan(self.radii))
@@ -56,8 +62,8 @@ class RunConfig:
             "settings": self.settings.as_dict(),
             "data": self.data,
             "targets": [dataclasses.asdict(target) for target in self.targets],
-            "elements": self.elements,
-            "elements_known": self.elements_known,
+            "node_kind": dataclasses.asdict(self.node_kind),
+            "vocabulary": dataclasses.asdict(self.vocabulary),
             "radii": {symbol(number): self.radii[number] for number in known},
         }
         write_json(folder / CONFIG_FILE, content)
@@ -84,8 +90,8 @@ class RunConfig:
             return cls(
                 resolve(content["settings"]),
                 TypeAdapter(list[Target]).validate_python(content["targets"]),
-                TypeAdapter(list[int]).validate_python(content["elements"]),
-                bool(content["elements_known"]),
+                TypeAdapter(NodeKind).validate_python(content["node_kind"]),
+                TypeAdapter(Vocabulary).validate_python(content["vocabulary"]),
                 radii,
                 content["data"],
             )

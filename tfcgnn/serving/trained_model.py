@@ -1,89 +1,24 @@
-"""A model together with the settings that turn structures into its graphs."""
+"""A run folder, from Python."""
 
-import dataclasses
 import os
-import warnings
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from tfcgnn.errors import InputWarning
-from tfcgnn.graph_schema.crystal import crystal_schema, crystal_tensor
-from tfcgnn.graphs.crystal import CrystalGraph
-from tfcgnn.graphs.elements import symbol
-from tfcgnn.keras2 import tf, tfgnn
-from tfcgnn.models.cgnn import CGNN
+from tfcgnn.keras2 import tfgnn
 from tfcgnn.readers.inputs import Inputs
 from tfcgnn.readers.layouts import TableOptions
 from tfcgnn.readers.problems import raise_if_any
-from tfcgnn.serving.export import export
-from tfcgnn.serving.run_config import WEIGHTS_FILE, RunConfig
-from tfcgnn.serving.weights import load_weights
-
-_BATCH_SIZE = 512
-
-
-class Predictor:
-    """The model that a config describes, with outputs named after the targets."""
-
-    def __init__(self, config: RunConfig) -> None:
-        self.config = config
-        self.model = CGNN(
-            config.settings.preset,
-            outputs=len(config.targets),
-            elements=config.elements,
-            mean=[target.mean for target in config.targets],
-            scale=[target.scale for target in config.targets],
-            **dataclasses.asdict(config.settings.model),
-        )
-
-    def outputs(self, graph: tfgnn.GraphTensor) -> dict[str, tf.Tensor]:
-        columns = tf.unstack(self.model(graph, training=False), axis=1)
-        return dict(zip(self.config.target_names, columns, strict=True))
-
-    def table(self, ids: Sequence[str], graphs: Sequence[CrystalGraph]) -> pd.DataFrame:
-        parts = [
-            self.outputs(crystal_tensor(graphs[start : start + _BATCH_SIZE]))
-            for start in range(0, max(len(graphs), 1), _BATCH_SIZE)
-        ]
-        columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        return pd.DataFrame({"id": list(ids), **columns})
-
-    def predict(self, inputs: Inputs) -> pd.DataFrame:
-        self._warn_of_new_elements(inputs)
-        return self.table(inputs.ids, inputs.graphs)
-
-    def export(self, path: Path) -> None:
-        export(self.model, self.outputs, crystal_schema(), path)
-
-    def _warn_of_new_elements(self, inputs: Inputs) -> None:
-        seen = set(self.config.elements)
-        holders: dict[int, list[str]] = {}
-        for name, graph in zip(inputs.ids, inputs.graphs, strict=True):
-            for number in set(graph.sites.atomic_numbers.tolist()) - seen:
-                holders.setdefault(number, []).append(name)
-        for number, names in sorted(holders.items()):
-            element = symbol(number) if self.config.elements_known else f"node type {number}"
-            more = f" and {len(names) - 3} more" if len(names) > 3 else ""
-            warnings.warn(
-                f"the training data never held {element}, so do not trust the predictions for "
-                f"{', '.join(names[:3])}{more}.",
-                InputWarning,
-                stacklevel=4,
-            )
-
-
-def load_predictor(folder: Path, config: RunConfig) -> Predictor:
-    predictor = Predictor(config)
-    load_weights(predictor.model, folder / WEIGHTS_FILE)
-    return predictor
+from tfcgnn.serving.predictor import Predictor, load_predictor
+from tfcgnn.serving.run_config import RunConfig
 
 
 class TrainedModel:
     """What `tfcgnn.load` returns.
+
+    Its methods take one input or a list: pymatgen `Structure`s, ASE `Atoms`, networkx graphs,
+    DataFrames of structures, or paths.
 
     Attributes:
         model: The `tf.keras.Model`.
@@ -96,13 +31,17 @@ class TrainedModel:
         self.targets = predictor.config.target_names
 
     def predict(self, inputs: Any) -> pd.DataFrame:
-        """The table that `tfcgnn-predict` prints, for one input or a list of them.
+        """The table that `tfcgnn-predict` prints."""
+        return self._predictor.predict(self._read(inputs))
 
-        An input is a pymatgen `Structure`, ASE `Atoms`, a DataFrame of them, or a path.
-        """
+    def graphs(self, inputs: Any) -> tfgnn.GraphTensor:
+        """The graphs that `model` and the SavedModel take, built with the run's own settings."""
+        return self._predictor.tensor(self._read(inputs).graphs)
+
+    def _read(self, inputs: Any) -> Inputs:
         read = self._predictor.config.read_inputs(inputs, TableOptions())
         raise_if_any(read.problems)
-        return self._predictor.predict(read)
+        return read
 
 
 def load(folder: str | os.PathLike[str]) -> TrainedModel:

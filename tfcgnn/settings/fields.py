@@ -1,11 +1,11 @@
 """Every setting, defined once: flags, config files and keyword arguments all derive from these.
 
-The defaults are the `cgnn` preset. Names are unique across the groups, so users never name a group.
+The defaults are those of the `cgnn` and `1-2-3-gnn` presets. Users never name a group.
 """
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, ConfigDict, Field
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 from pydantic.dataclasses import dataclass
 
 from tfcgnn.settings.activations import check_activation
@@ -14,6 +14,10 @@ Activation = Annotated[str, AfterValidator(check_activation)]
 STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
 MAX_WIDTH = 4096
 MAX_DEPTH = 64
+MAX_ORDER = 16
+# A list of one may be written as the item alone.
+LISTED = BeforeValidator(lambda value: [value] if isinstance(value, int | str) else value)
+Width = Annotated[int, Field(ge=1, le=MAX_WIDTH)]
 
 
 def setting(default: Any, description: str, **bounds: Any) -> Any:
@@ -76,9 +80,60 @@ class CGNNSettings:
 
 
 @dataclass(frozen=True, config=STRICT)
+class KGNNSettings:
+    """k-GNN model"""
+
+    orders: Annotated[tuple[Annotated[int, Field(ge=1, le=MAX_ORDER)], ...], LISTED] = setting(
+        (1, 2, 3), "the k whose sets are read out, in rising order", min_length=1
+    )
+    sets: Annotated[tuple[Literal["all", "connected", "near"], ...], LISTED] = setting(
+        ("all", "connected"), "which sets, for k = 2, 3, ...; the last repeats", min_length=1
+    )
+    hops: int = setting(2, "near sets: most edges between two of their nodes", ge=1, le=1000)
+    neighbourhood: Literal["local", "all", "split"] = setting(
+        "local", "N_L only, one sum over all of N, or separate weights for N_L and N_G"
+    )
+    local_rule: Literal["narrow", "wide"] = setting(
+        "narrow", "the new node is adjacent to the one it replaces, or to any node of the set"
+    )
+    start_from: Literal["nodes", "subsets"] = setting("nodes", "what a set's first state pools")
+    node_attributes: bool = setting(True, "use the nodes' attributes, if they have any")
+
+    width: int = setting(64, "size of a node's state", ge=2, le=MAX_WIDTH)
+    activation: Activation = setting("elu", "activation of every layer")
+    node_layers: int = setting(3, "convolutions on the nodes", ge=0, le=MAX_DEPTH)
+    aggregation: Literal["sum", "mean", "max"] = setting("sum", "of a node's neighbours")
+    merge: Literal["sum", "concat", "gru"] = setting("sum", "of a node with its neighbours")
+    start_aggregation: Literal["sum", "mean"] = setting("mean", "of what a set starts from")
+    start_activation: Activation = setting("linear", "activation of a set's first state")
+    set_layers: int = setting(2, "convolutions on each higher order", ge=0, le=MAX_DEPTH)
+    set_aggregation: Literal["sum", "mean"] = setting("mean", "of a set's neighbours")
+    global_aggregation: Literal["sum", "mean"] = setting("mean", "of N_G, where it is separate")
+    readout: Literal["sum", "mean"] = setting("mean", "of each order's states")
+    head: Annotated[tuple[Width, ...], LISTED] = setting(
+        (64, 32), "widths of the layers after the readout", max_length=MAX_DEPTH
+    )
+    dropout: float = setting(0.5, "dropout rate in the head", ge=0, lt=1)
+
+    def __post_init__(self) -> None:
+        if list(self.orders) != sorted(set(self.orders)):
+            raise ValueError("give the orders once each, from the lowest")
+        gaps = [k for k in self.higher_orders if k > 2 and k - 1 not in self.orders]
+        if gaps and self.start_from == "subsets":
+            raise ValueError(f"to start {gaps[0]}-sets from subsets, add {gaps[0] - 1} to orders")
+
+    @property
+    def higher_orders(self) -> tuple[int, ...]:
+        return tuple(k for k in self.orders if k > 1)
+
+
+@dataclass(frozen=True, config=STRICT)
 class TrainingSettings:
     """Training"""
 
+    task: Literal["auto", "regression", "classification"] = setting(
+        "auto", "auto is regression, except on the graph labels of a TU folder"
+    )
     epochs: int = setting(100, "passes over the training rows", ge=1, le=10**6)
     batch_size: int = setting(128, "graphs per step", ge=1, le=10**7)
     seed: int = setting(0, "seed of the split, the weights and the batch order", ge=0, lt=2**31)
@@ -92,7 +147,7 @@ class TrainingSettings:
     )
     schedule: Literal["cosine", "step", "constant"] = setting("cosine", "learning-rate schedule")
     warmup: float = setting(0.05, "share of the steps spent rising to the peak rate", ge=0, lt=1)
-    milestones: tuple[Annotated[int, Field(ge=1)], ...] = setting(
+    milestones: Annotated[tuple[Annotated[int, Field(ge=1, le=10**6)], ...], LISTED] = setting(
         (250,), "step schedule: the rate drops after this many epochs"
     )
     step_factor: float = setting(0.1, "step schedule: what each drop multiplies by", gt=0, le=1)

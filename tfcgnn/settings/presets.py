@@ -3,6 +3,7 @@
 from typing import Any
 
 DEFAULT_PRESET = "cgnn"
+DEFAULT_PRESET_FOR_GRAPHS = "1-2-3-gnn"
 
 _BENCHMARK: dict[str, Any] = {
     "width": 96,
@@ -43,9 +44,26 @@ _COMPLETE = _NO_EDGENET | {
     "edge_shortcut": True,
 }
 
-PRESETS: dict[str, dict[str, Any]] = {
+CGNN_PRESETS: dict[str, dict[str, Any]] = {
     "cgnn": {},
     "cgnn-benchmark": _BENCHMARK,
     "cgnn-no-edgenet": _NO_EDGENET,
     "cgnn-complete": _COMPLETE,
 }
+
+_KGNN_TRAINING: dict[str, Any] = {
+    "epochs": 100,
+    "batch_size": 32,
+    "optimizer": "adam",
+    "learning_rate": 1e-3,
+    "weight_decay": 0.0,
+    "clip_norm": None,
+}
+KGNN_PRESETS = {
+    "1-gnn": _KGNN_TRAINING | {"orders": (1,)},
+    "1-2-gnn": _KGNN_TRAINING | {"orders": (1, 2)},
+    "1-3-gnn": _KGNN_TRAINING | {"orders": (1, 3)},
+    "1-2-3-gnn": _KGNN_TRAINING,
+}
+
+PRESETS = CGNN_PRESETS | KGNN_PRESETS

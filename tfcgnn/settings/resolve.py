@@ -4,22 +4,23 @@ import dataclasses
 import difflib
 import reprlib
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from pydantic import ValidationError
 
 from tfcgnn.errors import InputError
-from tfcgnn.settings.fields import BondSettings, CGNNSettings, TrainingSettings
-from tfcgnn.settings.presets import DEFAULT_PRESET, PRESETS
+from tfcgnn.settings.fields import BondSettings, CGNNSettings, KGNNSettings, TrainingSettings
+from tfcgnn.settings.presets import CGNN_PRESETS, DEFAULT_PRESET, KGNN_PRESETS, PRESETS
 
-GROUPS = (BondSettings, CGNNSettings, TrainingSettings)
+GROUPS: tuple[Any, ...] = (TrainingSettings, CGNNSettings, KGNNSettings, BondSettings)
+Model_co = TypeVar("Model_co", bound=CGNNSettings | KGNNSettings, covariant=True)
 
 
 @dataclasses.dataclass(frozen=True)
-class Settings:
+class Settings(Generic[Model_co]):
     preset: str
     graph: BondSettings
-    model: CGNNSettings
+    model: Model_co
     training: TrainingSettings
 
     def as_dict(self) -> dict[str, Any]:
@@ -30,8 +31,8 @@ class Settings:
         return flat
 
 
-def names_in(group: type) -> list[str]:
-    return [field.name for field in dataclasses.fields(group)]
+def names_in(*groups: Any) -> list[str]:
+    return [field.name for group in groups for field in dataclasses.fields(group)]
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
@@ -39,30 +40,50 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     return f" Did you mean '{close[0]}'?" if close else ""
 
 
-def resolve(changes: Mapping[str, Any]) -> Settings:
+def resolve(changes: Mapping[str, Any]) -> Settings[Any]:
     """Lays `changes` over the preset that they name, or over the default one."""
     values = dict(changes)
-    preset = values.pop("preset", DEFAULT_PRESET)
-    if not isinstance(preset, str) or preset not in PRESETS:
-        raise InputError(f"unknown preset '{preset}'. Use one of {', '.join(PRESETS)}.")
-    known = [name for group in GROUPS for name in names_in(group)]
+    given = values.pop("preset", DEFAULT_PRESET)
+    if (preset := str(given).strip().lower()) not in PRESETS:
+        raise InputError(f"unknown preset {reprlib.repr(given)}. Use one of {', '.join(PRESETS)}.")
+    groups = (
+        BondSettings,
+        CGNNSettings if preset in CGNN_PRESETS else KGNNSettings,
+        TrainingSettings,
+    )
     for name in values:
-        if name not in known:
-            hint = suggestion(name, known) or " See tfcgnn-train --help."
+        if name not in names_in(*GROUPS):
+            hint = suggestion(name, names_in(*groups)) or " See tfcgnn-train --help."
             raise InputError(f"unknown setting '{name}'.{hint}")
-    values = PRESETS[preset] | values
-    return Settings(preset, *(_fill(group, values) for group in GROUPS))
+        if name not in names_in(*groups):
+            raise InputError(f"'{name}' is not a setting of {preset}. Choose another --preset.")
+    return Settings(preset, *(_fill(group, PRESETS[preset] | values) for group in groups))
 
 
 def resolve_group(group: str, changes: Mapping[str, Any]) -> Any:
-    """The `graph`, `model` or `training` part, refusing changes that belong to another."""
-    part = getattr(resolve(changes), group)
-    if misplaced := sorted(set(changes) - {"preset", *names_in(type(part))}):
-        raise InputError(f"'{misplaced[0]}' is not a {group} setting. Leave it out here.")
-    return part
+    """The `graph` or `model` part of a CGNN's settings, refusing changes that belong elsewhere."""
+    settings = resolve(changes)
+    if settings.preset not in CGNN_PRESETS:
+        raise InputError(f"{settings.preset} is no CGNN. Use one of {', '.join(CGNN_PRESETS)}.")
+    _refuse_others(changes, getattr(settings, group))
+    return getattr(settings, group)
 
 
-def _fill(group: type, values: Mapping[str, Any]) -> Any:
+def resolve_kgnn(preset: str, changes: Mapping[str, Any]) -> Settings[KGNNSettings]:
+    """A k-GNN's graphs and model share their settings, so both take all but those of training."""
+    settings = resolve({"preset": preset, **changes})
+    if settings.preset not in KGNN_PRESETS:
+        raise InputError(f"{settings.preset} is no k-GNN. Use one of {', '.join(KGNN_PRESETS)}.")
+    _refuse_others(changes, settings.graph, settings.model)
+    return settings
+
+
+def _refuse_others(changes: Mapping[str, Any], *groups: Any) -> None:
+    if misplaced := sorted(set(changes) - {"preset", *names_in(*groups)}):
+        raise InputError(f"the setting '{misplaced[0]}' has no effect here. Leave it out.")
+
+
+def _fill(group: Any, values: Mapping[str, Any]) -> Any:
     given = {name: values[name] for name in names_in(group) if name in values}
     for field in dataclasses.fields(group):
         if isinstance(given.get(field.name), bool) and field.type is not bool:  # True is not 1 here
@@ -72,6 +93,7 @@ def _fill(group: type, values: Mapping[str, Any]) -> Any:
     except ValidationError as error:
         first = error.errors()[0]
         reason = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-        raise InputError(
-            f"setting '{first['loc'][0]}' cannot be {reprlib.repr(first['input'])}: {reason}."
-        ) from None
+        if not first["loc"]:
+            raise InputError(f"{reason}.") from None
+        value = reprlib.repr(first["input"])
+        raise InputError(f"setting '{first['loc'][0]}' cannot be {value}: {reason}.") from None

@@ -11,15 +11,15 @@ import pandas as pd
 from tfcgnn.data.batches import batches
 from tfcgnn.data.splits import Split
 from tfcgnn.errors import InputError
-from tfcgnn.graph_schema.crystal import crystal_tensor
 from tfcgnn.keras2 import tf
 from tfcgnn.readers.dataset import Dataset
+from tfcgnn.serving.predictor import Predictor
 from tfcgnn.serving.run_config import WEIGHTS_FILE, RunConfig
-from tfcgnn.serving.trained_model import Predictor
 from tfcgnn.serving.weights import load_weights
 from tfcgnn.storage import csv_text, write_json, write_text
 from tfcgnn.train import plots, run_folder
-from tfcgnn.train.monitor import Monitor
+from tfcgnn.train.classification import Classification
+from tfcgnn.train.monitor import Monitor, Task
 from tfcgnn.train.optimizers import Schedule, make_optimizer
 from tfcgnn.train.regression import Regression
 
@@ -37,7 +37,9 @@ def train(folder: Path, config: RunConfig, dataset: Dataset, split: Split) -> Ou
     _record_inputs(folder, config, dataset, split)
     tf.keras.utils.set_random_seed(config.settings.training.seed)
     predictor = Predictor(config)
-    task = Regression(config, dataset.values[split.train])
+    task = (Classification if any(dataset.classes) else Regression)(
+        config, dataset.values[split.train]
+    )
     monitor = _fit(folder, predictor, task, dataset, split)
     diverged = f"the loss became NaN or infinite in epoch {len(monitor.rows)}"
     if monitor.best is None:
@@ -65,13 +67,11 @@ def _record_inputs(folder: Path, config: RunConfig, dataset: Dataset, split: Spl
         write_text(folder / run_folder.SKIPPED, csv_text(table))
 
 
-def _fit(
-    folder: Path, predictor: Predictor, task: Regression, dataset: Dataset, split: Split
-) -> Monitor:
+def _fit(folder: Path, predictor: Predictor, task: Task, dataset: Dataset, split: Split) -> Monitor:
     settings, model = predictor.config.settings.training, predictor.model
 
     def batches_of(rows: np.ndarray, **options: Any) -> tf.data.Dataset:
-        graphs = crystal_tensor([dataset.graphs[row] for row in rows])
+        graphs = predictor.tensor([dataset.graphs[row] for row in rows])
         return batches(graphs, dataset.values[rows], batch_size=settings.batch_size, **options)
 
     steps = math.ceil(len(split.train) / settings.batch_size)
@@ -79,10 +79,10 @@ def _fit(
     model.compile(
         make_optimizer(settings, schedule),
         task.loss,
-        task.metrics,
+        [task.metric],
         steps_per_execution=min(steps, _STEPS_PER_CALL),
     )
-    monitor = Monitor(folder, schedule, task.summarise, task.badness)
+    monitor = Monitor(folder, schedule, task, dataset.target_names)
     model.fit(
         # One endless pipeline, which Keras would otherwise set up anew for each epoch.
         batches_of(split.train, shuffle=True, seed=settings.seed).repeat(),
@@ -96,7 +96,7 @@ def _fit(
 
 
 def _test(
-    folder: Path, predictor: Predictor, task: Regression, dataset: Dataset, split: Split
+    folder: Path, predictor: Predictor, task: Task, dataset: Dataset, split: Split
 ) -> dict[str, Any]:
     def predictions(rows: np.ndarray) -> pd.DataFrame:
         return predictor.table([dataset.ids[i] for i in rows], [dataset.graphs[i] for i in rows])

@@ -2,10 +2,9 @@
 
 import math
 import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from tfcgnn.keras2 import tf
@@ -13,32 +12,24 @@ from tfcgnn.readers.building import progress_bar
 from tfcgnn.serving.run_config import WEIGHTS_FILE
 from tfcgnn.serving.weights import save_weights
 from tfcgnn.storage import csv_text, write_text
+from tfcgnn.train.classification import Classification
 from tfcgnn.train.optimizers import Schedule
+from tfcgnn.train.regression import Regression
 from tfcgnn.train.run_folder import HISTORY
 
 Logs = dict[str, float]
+Task = Regression | Classification
 
 
 class Monitor(tf.keras.callbacks.Callback):
-    """Keeps the weights of the best epoch on disk, so that no way of stopping loses them.
+    """Keeps the weights of the best epoch on disk, so that no way of stopping loses them."""
 
-    Args:
-        summarise: From Keras's logs of an epoch to the columns of its history row.
-        badness: From such a row to the number that the best epoch has the least of.
-    """
-
-    def __init__(
-        self,
-        folder: Path,
-        schedule: Schedule,
-        summarise: Callable[[Logs], Logs],
-        badness: Callable[[Logs], Any],
-    ) -> None:
+    def __init__(self, folder: Path, schedule: Schedule, task: Task, targets: list[str]) -> None:
         super().__init__()
         self._folder = folder
         self._schedule = schedule
-        self._summarise = summarise
-        self._badness = badness
+        self._task = task
+        self._targets = targets
         self.rows: list[Logs] = []
         self.best: Logs | None = None
         self.diverged = False
@@ -61,7 +52,7 @@ class Monitor(tf.keras.callbacks.Callback):
         row = {"epoch": epoch + 1, **self._summarise(logs)}
         self.diverged = not math.isfinite(row["loss"] + row["val_loss"])
         if not self.diverged and (
-            self.best is None or self._badness(row) < self._badness(self.best)
+            self.best is None or self._task.badness(row) < self._task.badness(self.best)
         ):
             self.best = row
             save_weights(self.model, self._folder / WEIGHTS_FILE)
@@ -70,7 +61,7 @@ class Monitor(tf.keras.callbacks.Callback):
         self.rows.append(row)
         write_text(self._folder / HISTORY, csv_text(pd.DataFrame(self.rows)))
 
-        shown = {name: row[name] for name in ("loss", "val_mae", "val_accuracy") if name in row}
+        shown = {name: row[name] for name in ("loss", f"val_{self._task.measure}")}
         self.bar.set_postfix(shown, refresh=False)
         patience = self._schedule.settings.patience or math.inf
         if self.diverged or (self.best and row["epoch"] - self.best["epoch"] >= patience):
@@ -78,3 +69,16 @@ class Monitor(tf.keras.callbacks.Callback):
 
     def on_train_end(self, logs: Logs | None = None) -> None:
         self.bar.close()
+
+    def _summarise(self, logs: Logs) -> Logs:
+        """With several targets, the measure is the mean of theirs, each in the task's units."""
+        row: Logs = {}
+        each: Logs = {}
+        for part in ("", "val_"):
+            column = part + self._task.measure
+            values = np.array([logs[f"{part}target_{i}"] for i in range(len(self._targets))])
+            row[f"{part}loss"], row[column] = logs[f"{part}loss"], values[0]
+            if len(values) > 1:
+                row[column] = np.nanmean(values / self._task.units)
+                each |= {f"{column}_{n}": v for n, v in zip(self._targets, values, strict=True)}
+        return row | each

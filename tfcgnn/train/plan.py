@@ -11,14 +11,19 @@ import numpy as np
 from tfcgnn.data.splits import Split
 from tfcgnn.errors import InputError, InputWarning
 from tfcgnn.graphs.elements import atomic_radii
+from tfcgnn.graphs.vocabulary import Vocabulary
 from tfcgnn.readers.dataset import Dataset
 from tfcgnn.serving.run_config import RunConfig, Target
+from tfcgnn.settings.fields import CGNNSettings
 from tfcgnn.settings.resolve import Settings
 
 
 def _arrays_in(graph: Any) -> Iterator[np.ndarray]:
     if isinstance(graph, np.ndarray):
         yield graph
+    elif isinstance(graph, tuple):
+        for item in graph:
+            yield from _arrays_in(item)
     elif dataclasses.is_dataclass(graph):
         for field in dataclasses.fields(graph):
             yield from _arrays_in(getattr(graph, field.name))
@@ -28,7 +33,7 @@ def graph_digest(graph: Any) -> bytes:
     """Equal for equal quotient graphs, whose nodes are in a canonical order."""
     digest = hashlib.blake2b(digest_size=16)
     for array in _arrays_in(graph):
-        digest.update(np.append(array, array.size).astype(float).tobytes())
+        digest.update(np.append(array.astype(float), array.size).tobytes())
     return digest.digest()
 
 
@@ -58,7 +63,7 @@ def spreads(values: np.ndarray) -> np.ndarray:
 
 
 def configure(
-    dataset: Dataset, split: Split, settings: Settings, data: dict[str, Any]
+    dataset: Dataset, split: Split, settings: Settings[Any], data: dict[str, Any]
 ) -> RunConfig:
     """Adds to the settings what they take from the training rows."""
     graphs = [dataset.graphs[row] for row in split.train]
@@ -66,19 +71,25 @@ def configure(
     for name, column in zip(dataset.target_names, values.T, strict=True):
         if np.isnan(column).all():
             raise InputError(f"no training row has a value for '{name}'. Leave this target out.")
-    if settings.model.extensive:
-        values = values / np.array([[graph.site_multiplicity.sum()] for graph in graphs])
+    is_cgnn, classify = isinstance(settings.model, CGNNSettings), any(dataset.classes)
+    if is_cgnn and settings.model.extensive:
+        if classify:
+            raise InputError("a class cannot be extensive. Leave --extensive out.")
+        values = values / np.array([[graph.multiplicity.sum()] for graph in graphs])
     means, scales = np.nanmean(values, axis=0), spreads(values)
-    if not settings.training.scale_targets:
+    if classify or not settings.training.scale_targets:
         means, scales = np.zeros_like(means), np.ones_like(scales)
-    if not dataset.elements_known:
+    if is_cgnn and dataset.node_kind.labels == "vectors":
         model = dataclasses.replace(settings.model, element_features=False)
         settings = dataclasses.replace(settings, model=model)
     return RunConfig(
         settings,
-        [Target(*row) for row in zip(dataset.target_names, means, scales, strict=True)],
-        np.unique(np.concatenate([graph.sites.atomic_numbers for graph in graphs])).tolist(),
-        dataset.elements_known,
+        [
+            Target(*row)
+            for row in zip(dataset.target_names, means, scales, dataset.classes, strict=True)
+        ],
+        dataset.node_kind,
+        Vocabulary.of_graphs(graphs),
         atomic_radii(),
         data,
     )

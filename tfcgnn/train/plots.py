@@ -14,6 +14,7 @@ from tfcgnn.storage import atomic
 
 _PANEL_INCHES = 4.5
 _COLUMNS = 3
+_MOST_NAMED_CLASSES = 15
 _LABELS = {"loss": "Loss", "mae": "MAE", "accuracy": "Accuracy"}
 
 
@@ -66,4 +67,22 @@ def parity(path: Path, names: list[str], truth: np.ndarray, predicted: np.ndarra
             axes.set(xlim=(low, high), ylim=(low, high), aspect="equal")
             error = np.abs(true - guess)[known].mean()
             axes.text(0.05, 0.92, f"MAE {error:.4g}", transform=axes.transAxes)
+    _save(figure, path)
+
+
+def confusion(path: Path, matrices: dict[str, tuple[list[str], np.ndarray]]) -> None:
+    """`matrices` has each target's classes, and its counts by true and by predicted class."""
+    figure, panels = _panels(len(matrices))
+    for axes, (name, (classes, counts)) in zip(panels, matrices.items(), strict=True):
+        axes.imshow(counts, cmap="Blues", vmin=0)
+        axes.set_title(name, parse_math=False)
+        axes.set(xlabel="Predicted", ylabel="True (test rows)")
+        if len(classes) <= _MOST_NAMED_CLASSES:
+            ticks, names = range(len(classes)), [text[:20] for text in classes]
+            slant = 45 if sum(map(len, names)) > 30 else 0
+            axes.set_xticks(ticks, names, parse_math=False, rotation=slant)
+            axes.set_yticks(ticks, names, parse_math=False)
+            for (true, guess), count in np.ndenumerate(counts):
+                colour = "white" if count > counts.max() / 2 else "black"
+                axes.text(guess, true, str(count), ha="center", va="center", color=colour)
     _save(figure, path)

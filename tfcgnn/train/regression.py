@@ -9,7 +9,7 @@ from sklearn.metrics import mean_absolute_error, root_mean_squared_error
 
 from tfcgnn.serving.run_config import RunConfig
 from tfcgnn.train import plots
-from tfcgnn.train.objectives import RegressionLoss, TargetErrors
+from tfcgnn.train.objectives import RegressionLoss, TargetMeans, absolute_errors
 from tfcgnn.train.plan import spreads
 from tfcgnn.train.run_folder import PARITY
 
@@ -20,27 +20,14 @@ class Regression:
     def __init__(self, config: RunConfig, training_values: np.ndarray) -> None:
         self._names = config.target_names
         self._means = np.nanmean(training_values, axis=0)
-        self._spreads = spreads(training_values)
+        self.units = spreads(training_values)
         settings = config.settings.training
-        scales = self._spreads if settings.scale_targets else np.ones_like(self._spreads)
+        scales = self.units if settings.scale_targets else np.ones_like(self.units)
         self.loss = RegressionLoss(settings, scales)
-        self._keys = [f"mae_{index}" for index in range(len(self._names))]
-        self.metrics = [TargetErrors(self._keys)]
+        self.metric = TargetMeans(len(self._names), absolute_errors)
 
-    def summarise(self, logs: dict[str, float]) -> dict[str, float]:
-        """With several targets, `mae` is the mean of their MAEs in standard deviations."""
-        row: dict[str, float] = {}
-        each: dict[str, float] = {}
-        for part in ("", "val_"):
-            errors = np.array([logs[part + key] for key in self._keys])
-            row[f"{part}loss"], row[f"{part}mae"] = logs[f"{part}loss"], errors[0]
-            if len(errors) > 1:
-                row[f"{part}mae"] = np.ma.masked_invalid(errors / self._spreads).mean() or np.nan
-                each |= {f"{part}mae_{n}": e for n, e in zip(self._names, errors, strict=True)}
-        return row | each
-
-    def badness(self, row: dict[str, float]) -> float:
-        return row["val_mae"]
+    def badness(self, row: dict[str, float]) -> tuple[float, ...]:
+        return (row["val_mae"],)
 
     def scores(self, truth: np.ndarray, predicted: pd.DataFrame) -> dict[str, dict[str, Any]]:
         return _errors(self._names, truth, predicted[self._names].to_numpy(float))

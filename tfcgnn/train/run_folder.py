@@ -16,11 +16,12 @@ SPLIT = "split.json"
 SKIPPED = "skipped.csv"
 LEARNING_CURVES = "learning_curves.png"
 PARITY = "parity.png"
+CONFUSION = "confusion_matrix.png"
 SERVING = "serving"
 # The config goes last: while it is there, the rest is known to be ours.
 _FILES = (
     *(WEIGHTS_FILE, HISTORY, METRICS, TEST_PREDICTIONS, SPLIT, SKIPPED),
-    *(LEARNING_CURVES, PARITY, SERVING, CONFIG_FILE),
+    *(LEARNING_CURVES, PARITY, CONFUSION, SERVING, CONFIG_FILE),
 )
 
 
