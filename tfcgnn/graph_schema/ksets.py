@@ -7,6 +7,7 @@ import numpy as np
 
 from tfcgnn.graph_schema import names
 from tfcgnn.graph_schema.assembly import joined, joined_edges, joined_nodes
+from tfcgnn.graph_schema.derived import schema_of
 from tfcgnn.graphs.hierarchy import Hierarchy
 from tfcgnn.keras2 import tfgnn
 from tfcgnn.settings.fields import KGNNSettings
@@ -15,8 +16,7 @@ from tfcgnn.settings.resolve import resolve_kgnn
 
 def kset_schema(preset: str, *, attributes: int = 0, **settings: Any) -> tfgnn.proto.GraphSchema:
     """The `GraphSchema` of what `kset_graphs` builds, for nodes with that many attributes."""
-    empty = hierarchy_tensor([], resolve_kgnn(preset, settings).model, attributes)
-    return tfgnn.create_schema_pb_from_graph_spec(empty)
+    return schema_of(hierarchy_tensor([], resolve_kgnn(preset, settings).model, attributes).spec)
 
 
 def _links_of(k: int, settings: KGNNSettings) -> Iterator[tuple[str, str, str]]:

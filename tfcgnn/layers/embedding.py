@@ -10,6 +10,7 @@ from tfcgnn.graph_schema import names
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.layers.base import Layer, serializable
 from tfcgnn.layers.dense import Dense
+from tfcgnn.layers.sparse import SparseMatrix
 
 
 @serializable
@@ -85,16 +86,19 @@ class NodeEmbedding(Layer):
 
         weights = nodes.features.get(self.weight_feature_name)
         if isinstance(ids, tf.RaggedTensor):
-            splits = ids.row_splits
-            vectors = self._vectors(ids.values, None if weights is None else weights.values)
-            entries = tf.range(tf.size(ids.values), dtype=splits.dtype)
+            count, splits, ids = tf.size(ids.row_splits) - 1, ids.row_splits, ids.values
+            entries = tf.range(tf.size(ids), dtype=splits.dtype)
             owners = tf.searchsorted(splits[1:], entries, side="right")
-            return tf.math.unsorted_segment_sum(vectors, owners, tf.size(splits) - 1)
-        vectors = self._vectors(ids, weights)
-        return vectors if ids.shape.rank == 1 else tf.reduce_sum(vectors, axis=1)
+            weights = None if weights is None else weights.values
+        else:
+            count = tf.shape(ids)[0]
+            owners = None if ids.shape.rank == 1 else tf.range(tf.size(ids)) // tf.shape(ids)[1]
+        table, rows = self._lookup(tf.cast(tf.reshape(ids, [-1]), tf.int64))
+        weights = None if weights is None else tf.reshape(weights, [-1])
+        return SparseMatrix(count, owners, rows, weights) @ table
 
-    def _vectors(self, ids: tf.Tensor, weights: tf.Tensor | None) -> tf.Tensor:
-        """Looks the ids up in a table of all known ones, whose extra last row stays zero."""
+    def _lookup(self, ids: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """A table of all known ids, whose extra last row stays zero, and each id's row in it."""
         vocabulary = np.asarray(self.vocabulary)
         described = np.arange(0 if self.descriptors is None else len(self.descriptors))
         known = np.union1d(vocabulary, described)
@@ -105,9 +109,6 @@ class NodeEmbedding(Layer):
         table = rows_for(vocabulary, self.kernel)
         if self.descriptors is not None:
             table += rows_for(described, self.table @ self.projection)
-        flat = tf.cast(tf.reshape(ids, [-1]), tf.int64)
         closed = tf.constant(np.append(known, np.iinfo(np.int64).max), tf.int64)
-        rows = tf.searchsorted(closed, flat)
-        rows = tf.where(tf.gather(closed, rows) == flat, rows, len(known))
-        vectors = tf.gather(table, tf.reshape(rows, tf.shape(ids)))
-        return vectors if weights is None else vectors * tf.cast(weights, vectors.dtype)[..., None]
+        rows = tf.searchsorted(closed, ids)
+        return table, tf.where(tf.gather(closed, rows) == ids, rows, len(known))

@@ -70,22 +70,22 @@ class KSetConv(Layer):
             return Edges(graph, name or names.part(node_set_name, role), tfgnn.TARGET)
 
         state = Nodes(graph, node_set_name).state
+        result = self.own(state)
         if self.neighbourhood != "all":
             local = edges(self.local_edge_set_name, names.LOCAL)
-            total, count = local.sum_senders(state), local.degrees
+            result += self.neighbours(local.aggregate_senders(state, self.aggregation))
         if self.neighbourhood != "local":
             up = edges(self.to_subsets_edge_set_name, names.TO_SUBSETS)
             down = edges(self.from_subsets_edge_set_name, names.FROM_SUBSETS)
-            own_copies = tf.cast(down.degrees, state.dtype)[:, None]
-            whole = down.sum_senders(up.sum_senders(state)) - own_copies * state
-            whole_count = down.sum_senders(up.degrees[:, None])[:, 0] - down.degrees
-        if self.neighbourhood == "all":
-            total, count = whole, whole_count
-
-        result = self.own(state) + self.neighbours(_reduced(total, count, self.aggregation))
-        if self.distant is not None:
-            rest = _reduced(whole - total, whole_count - count, self.global_aggregation)
-            result += self.distant(rest)
+            wide = tf.cast(state, self.dtype)  # differences of sums need the full precision
+            own_copies = tf.cast(down.degrees, wide.dtype)[:, None]
+            total = down.sum_senders(up.sum_senders(wide)) - own_copies * wide
+            count = down.sum_senders(up.degrees[:, None])[:, 0] - down.degrees
+            if self.distant is None:
+                result += self.neighbours(_reduced(total, count, self.aggregation))
+            else:
+                total, count = total - local.sum_senders(wide), count - local.degrees
+                result += self.distant(_reduced(total, count, self.global_aggregation))
         return self._activate(result)
 
 

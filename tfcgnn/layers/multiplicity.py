@@ -4,6 +4,7 @@ import functools
 
 from tfcgnn.graph_schema.names import MULTIPLICITY
 from tfcgnn.keras2 import tf, tfgnn
+from tfcgnn.layers.sparse import SparseMatrix
 
 
 def multiplicity(piece: tfgnn.NodeSet | tfgnn.EdgeSet) -> tf.Tensor:
@@ -12,16 +13,13 @@ def multiplicity(piece: tfgnn.NodeSet | tfgnn.EdgeSet) -> tf.Tensor:
     return tf.ones([piece.total_size])
 
 
-def _weighted_sum(
-    values: tf.Tensor, weights: tf.Tensor, segments: tf.Tensor, count: tf.Tensor
-) -> tf.Tensor:
-    weighted = values * tf.cast(weights, values.dtype)[:, None]
-    return tf.math.unsorted_segment_sum(weighted, segments, count)
-
-
 def divided(totals: tf.Tensor, counts: tf.Tensor) -> tf.Tensor:
     """The mean of each row, or zeros where there was nothing to add up."""
     return totals * tf.cast(tf.math.reciprocal_no_nan(counts), totals.dtype)[:, None]
+
+
+def _shares(weights: tf.Tensor, totals: tf.Tensor, owners: tf.Tensor) -> tf.Tensor:
+    return weights * tf.gather(tf.math.reciprocal_no_nan(totals), owners)
 
 
 class Nodes:
@@ -48,10 +46,11 @@ class Nodes:
         return tf.math.unsorted_segment_sum(self.multiplicity, self._graph_of, self._graph_count)
 
     def sum_per_graph(self, values: tf.Tensor) -> tf.Tensor:
-        return _weighted_sum(values, self.multiplicity, self._graph_of, self._graph_count)
+        return SparseMatrix(self._graph_count, self._graph_of, weights=self.multiplicity) @ values
 
     def mean_per_graph(self, values: tf.Tensor) -> tf.Tensor:
-        return divided(self.sum_per_graph(values), self.count_per_graph())
+        shares = _shares(self.multiplicity, self.count_per_graph(), self._graph_of)
+        return SparseMatrix(self._graph_count, self._graph_of, weights=shares) @ values
 
 
 def graph_multiplicity(graph: tfgnn.GraphTensor) -> tf.Tensor:
@@ -86,18 +85,18 @@ class Edges:
         return tf.math.unsorted_segment_sum(self.multiplicity, self.receivers, self.receiving.size)
 
     def from_senders(self, values: tf.Tensor) -> tf.Tensor:
-        return tf.gather(values, self.senders)
+        return SparseMatrix(tf.size(self.senders), columns=self.senders) @ values
 
     def from_receivers(self, values: tf.Tensor) -> tf.Tensor:
-        return tf.gather(values, self.receivers)
+        return SparseMatrix(tf.size(self.receivers), columns=self.receivers) @ values
 
     def sum(self, messages: tf.Tensor) -> tf.Tensor:
         """Each receiver's sum of `messages`, which has a row per edge."""
-        return _weighted_sum(messages, self.multiplicity, self.receivers, self.receiving.size)
+        return SparseMatrix(self.receiving.size, self.receivers, None, self.multiplicity) @ messages
 
     def sum_senders(self, values: tf.Tensor) -> tf.Tensor:
         """Each receiver's sum of `values`, which has a row per sending node."""
-        return self.sum(self.from_senders(values))
+        return self.aggregate_senders(values, "sum")
 
     def aggregate_senders(self, values: tf.Tensor, aggregation: str) -> tf.Tensor:
         """Like `sum_senders`, by "sum", "mean" or "max"; zeros where there is no neighbour."""
@@ -107,8 +106,10 @@ class Edges:
                 self.from_senders(values), real, self.receiving.size
             )
             return tf.where(self.degrees[:, None] > 0, most, tf.zeros_like(most))
-        total = self.sum_senders(values)
-        return divided(total, self.degrees) if aggregation == "mean" else total
+        weights = self.multiplicity
+        if aggregation == "mean":
+            weights = _shares(weights, self.degrees, self.receivers)
+        return SparseMatrix(self.receiving.size, self.receivers, self.senders, weights) @ values
 
 
 def only_edge_set_into(graph: tfgnn.GraphTensor, node_set_name: str, receiver_tag: int) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tfcgnn.graph_schema.parsing import parse_graphs
 from tfcgnn.keras2 import tf, tfgnn
+from tfcgnn.layers.sparse import portable_ops
 from tfcgnn.storage import atomic
 
 
@@ -22,7 +23,7 @@ def export(
     archive = tf.Module()
     archive.weights = list(model.weights)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with atomic(path) as draft:
+    with atomic(path) as draft, portable_ops():
         tf.saved_model.save(
             archive,
             str(draft),

@@ -11,6 +11,7 @@ import pandas as pd
 
 from tfcgnn.errors import InputWarning
 from tfcgnn.graph_schema.crystal import crystal_tensor
+from tfcgnn.graph_schema.derived import schema_of
 from tfcgnn.graph_schema.ksets import hierarchy_tensor
 from tfcgnn.graphs.elements import HEAVIEST, symbol
 from tfcgnn.keras2 import tf, tfgnn
@@ -28,7 +29,7 @@ class Predictor:
         self.config = config
         settings, targets = config.settings, config.targets
         self._sizes = [len(target.classes) or 1 for target in targets]
-        arguments = dataclasses.asdict(settings.model) | {
+        arguments: dict[str, Any] = dataclasses.asdict(settings.model) | {
             "outputs": sum(self._sizes),
             "mean": np.repeat([target.mean for target in targets], self._sizes),
             "scale": np.repeat([target.scale for target in targets], self._sizes),
@@ -48,7 +49,8 @@ class Predictor:
     def outputs(self, graph: tfgnn.GraphTensor) -> dict[str, tf.Tensor]:
         """The targets, and then the probabilities of their classes."""
         parts = tf.split(self.model(graph, training=False), self._sizes, axis=1)
-        outputs, extras = {}, {}
+        outputs: dict[str, tf.Tensor] = {}
+        extras: dict[str, tf.Tensor] = {}
         for target, values in zip(self.config.targets, parts, strict=True):
             if target.classes:
                 outputs[target.name] = tf.gather(target.classes, tf.argmax(values, axis=1))
@@ -77,7 +79,7 @@ class Predictor:
         return self.table(inputs.ids, inputs.graphs)
 
     def export(self, path: Path) -> None:
-        schema = tfgnn.create_schema_pb_from_graph_spec(self.tensor([]))
+        schema = schema_of(self.tensor([]).spec)
         export(self.model, self.outputs, schema, path)
 
     def _warn_of_new_labels(self, inputs: Inputs) -> None:

@@ -1,0 +1,86 @@
+"""Gathers and weighted sums of rows, as products with a sparse matrix."""
+
+import contextlib
+import contextvars
+import dataclasses
+from collections.abc import Callable, Iterator
+
+from tfcgnn.keras2 import tf
+
+_PORTABLE = contextvars.ContextVar("portable", default=False)
+
+
+@contextlib.contextmanager
+def portable_ops() -> Iterator[None]:
+    """What is traced in here suits any device, as an export must."""
+    token = _PORTABLE.set(True)
+    try:
+        yield
+    finally:
+        _PORTABLE.reset(token)
+
+
+def _use_csr() -> bool:
+    """On a CPU, a CSR product is several times as fast as a gather and a segment sum.
+
+    XLA cannot compile it and fuses those two instead, and a GPU does them well as they are.
+    """
+    in_xla = tf.__internal__.get_enclosing_xla_context() is not None
+    return not (_PORTABLE.get() or in_xla or tf.config.get_visible_devices("GPU"))
+
+
+@dataclasses.dataclass(frozen=True)
+class SparseMatrix:
+    """Entry i is `weights[i]`, at `rows[i]` and `columns[i]`, in any order. Repeats add up.
+
+    Rows or columns of None count 0, 1, 2, ..., and weights of None are 1.
+    """
+
+    height: tf.Tensor | int
+    rows: tf.Tensor | None = None
+    columns: tf.Tensor | None = None
+    weights: tf.Tensor | None = None
+
+    def __matmul__(self, values: tf.Tensor) -> tf.Tensor:
+        """The sums are float32 at least, whatever the precision of `values`."""
+        wide = tf.cast(values, tf.float32) if values.dtype.size < 4 else values
+        both_steps = self.rows is not None and self.columns is not None
+        product = self._by_csr(wide) if both_steps and _use_csr() else self._by_segments(wide)
+        return tf.cast(product, values.dtype)
+
+    def _by_segments(self, values: tf.Tensor) -> tf.Tensor:
+        if self.columns is not None:
+            values = tf.gather(values, self.columns)
+        if self.weights is not None:
+            values *= tf.cast(self.weights, values.dtype)[:, None]
+        if self.rows is None:
+            return values
+        return tf.math.unsorted_segment_sum(values, self.rows, self.height)
+
+    def _by_csr(self, values: tf.Tensor) -> tf.Tensor:
+        places = tf.stack([tf.cast(p, tf.int64) for p in (self.rows, self.columns)], axis=1)
+        weights = tf.ones_like(self.rows) if self.weights is None else self.weights
+        shape = tf.stack([tf.cast(self.height, tf.int64), tf.shape(values, tf.int64)[0]])
+        places, weights = tf.raw_ops.SparseReorder(
+            input_indices=places, input_values=tf.cast(weights, values.dtype), input_shape=shape
+        )
+
+        def product(values: tf.Tensor, transposed: bool) -> tf.Tensor:
+            # The spare row is there because a product without rows kills the process.
+            matrix = tf.raw_ops.SparseTensorToCSRSparseMatrix(
+                indices=places,
+                values=weights,
+                dense_shape=shape + ([0, 1] if transposed else [1, 0]),
+            )
+            if transposed:
+                matrix = tf.raw_ops.SparseMatrixTranspose(input=matrix, type=values.dtype)
+
+            @tf.custom_gradient  # TensorFlow's own would also work out the matrix's, densely
+            def times(values: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
+                result = tf.raw_ops.SparseMatrixMatMul(a=matrix, b=values)[:-1]
+                result.set_shape([None, values.shape[1]])
+                return result, lambda up: product(tf.convert_to_tensor(up), not transposed)
+
+            return times(values)
+
+        return product(values, transposed=False)
