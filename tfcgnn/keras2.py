@@ -11,4 +11,7 @@ if not tf.keras.Model.__module__.startswith("tf_keras."):
 
 import tensorflow_gnn as tfgnn
 
-__all__ = ["tf", "tfgnn"]
+# AutoGraph takes seconds to rewrite code that has no use for it, and all that this code calls.
+without_autograph = tf.autograph.experimental.do_not_convert
+
+__all__ = ["tf", "tfgnn", "without_autograph"]

@@ -5,12 +5,14 @@ import json
 import os
 import re
 import shutil
+import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+DRAFT = ".draft-"
 _FORMULA = re.compile(r"\s*[=+\-@]|\t")
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
@@ -25,17 +27,27 @@ def remove(path: Path) -> None:
 @contextlib.contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yields a place to write a file or a new folder, and moves it to `path` if all goes well."""
-    draft = path.with_name(f".draft-{os.getpid()}-{path.name}")
+    draft = path.with_name(f"{DRAFT}{uuid.uuid4().hex[:12]}-{path.name}")
     try:
         yield draft
+        for written in (draft, *draft.rglob("*")):
+            if written.is_file():
+                with written.open("r+b") as file:
+                    os.fsync(file.fileno())  # or a power cut could leave it empty after the move
         draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from None
     finally:
         remove(draft)
 
 
-def write_text(path: Path, text: str) -> None:
+def write_bytes(path: Path, content: bytes) -> None:
     with atomic(path) as draft:
-        draft.write_text(text, "utf-8", newline="")
+        draft.write_bytes(content)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
 
 
 def write_json(path: Path, content: Any, indent: int | None = 2) -> None:

@@ -1,18 +1,19 @@
 """How every command starts, speaks and fails."""
 
 import argparse
+import contextlib
 import logging
 import os
+import signal
 import sys
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
 from tfcgnn import __version__
-from tfcgnn.errors import InputError, InputWarning
+from tfcgnn.errors import InputError, InputWarning, LostWorkerError
 
-INTERRUPTED = 130
 _TENSORFLOW_DEFAULTS = {
     "TF_CPP_MIN_LOG_LEVEL": "3",
     # oneDNN prepares and caches a kernel for each shape, and every batch of graphs has a new one.
@@ -30,6 +31,12 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"error: {message}\nSee {self.prog} --help.\n")
+
+
+def add_data_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", nargs="?", type=Path, metavar="DATA", help="a data set: a folder, or a file")
+    add("--example", action="store_true", help="use the built-in 3,938 crystals as DATA")
 
 
 def add_table_arguments(parser: argparse._ActionsContainer) -> None:
@@ -54,6 +61,36 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     say(f"warning: {message}")
 
 
+class _Terminated(KeyboardInterrupt):
+    """What a job scheduler sends, which must clean up just as Ctrl-C does."""
+
+
+@contextlib.contextmanager
+def _termination_as_interrupt() -> Iterator[None]:
+    def interrupt(*_: Any) -> NoReturn:
+        raise _Terminated
+
+    before = signal.signal(signal.SIGTERM, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+@contextlib.contextmanager
+def resource_errors() -> Iterator[None]:
+    """Around TensorFlow, which has its own errors for a full disk or memory."""
+    from tfcgnn.keras2 import tf
+
+    try:
+        yield
+    except (tf.errors.ResourceExhaustedError, tf.errors.PermissionDeniedError) as error:
+        if "OOM" in error.message:
+            raise MemoryError from None
+        cause = error.message.splitlines()[0].rpartition("}}")[2].strip()
+        raise OSError(cause[:300]) from None
+
+
 def run(
     parser: Parser, command: Callable[[argparse.Namespace], int], argv: Sequence[str] | None
 ) -> int:
@@ -63,21 +100,27 @@ def run(
         os.environ.setdefault(name, value)
     for library in ("tensorflow", "absl"):
         logging.getLogger(library).addFilter(lambda record: record.levelno >= logging.ERROR)
-    with warnings.catch_warnings(action="ignore"):
+    arguments.typed = [parser.prog, *(sys.argv[1:] if argv is None else argv)]
+    with warnings.catch_warnings(action="ignore"), _termination_as_interrupt():
         warnings.simplefilter("always", InputWarning)
         warnings.showwarning = _show_warning
         try:
             return command(arguments)
         except InputError as error:
             say(f"error: {error}")
+            if isinstance(error, LostWorkerError):
+                os._exit(1)
+        except MemoryError:
+            say(
+                "error: the memory ran out. Lower --batch-size, or stream data from tfcgnn-prepare."
+            )
         except BrokenPipeError:  # as with `| head`; Python must not try to flush at exit either
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
-            say(
-                f"error: {place}{error.strerror or error}. Check the path, its rights and the disk."
-            )
-        except KeyboardInterrupt:
-            say("\nInterrupted.")
-            return INTERRUPTED
+            cause = f"{place}{error.strerror or error}. Check the path, its rights and the disk."
+            say(" ".join([f"error: {cause}", *getattr(error, "__notes__", [])]))
+        except KeyboardInterrupt as stop:
+            say(" ".join(["\nStopped.", *getattr(stop, "__notes__", [])]))
+            return 128 + (signal.SIGTERM if isinstance(stop, _Terminated) else signal.SIGINT)
     return 1

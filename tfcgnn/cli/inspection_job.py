@@ -8,7 +8,7 @@ from tfcgnn.errors import InputError
 from tfcgnn.graphs.bonds import BondRule
 from tfcgnn.graphs.crystal import BondedSites
 from tfcgnn.readers import files
-from tfcgnn.readers.building import build_one_each
+from tfcgnn.readers.building import build_one_each, builder_of
 from tfcgnn.readers.config_file import read_config_file
 from tfcgnn.readers.inputs import Inputs, is_data_set, read_inputs
 from tfcgnn.readers.layouts import TableOptions, read_collection, tables_in
@@ -65,7 +65,7 @@ def _read(path: Path, rule: BondRule, options: TableOptions) -> tuple[Inputs, Ta
     if collection.node_kind != NodeKind():
         raise InputError(f"{path}: only crystals can be inspected, not {collection.node_kind}.")
     inputs = Inputs(NodeKind())
-    built = build_one_each(collection.entries, rule.bonded)
+    built = build_one_each(collection.entries, builder_of(rule.bonded))
     for entry, outcome in zip(collection.entries, built, strict=True):
         inputs.add(entry.id, outcome)
     return inputs, collection.table

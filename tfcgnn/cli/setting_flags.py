@@ -2,17 +2,35 @@
 
 import argparse
 import typing
+from collections.abc import Container
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
+from tfcgnn.settings.presets import PRESETS
 from tfcgnn.settings.resolve import GROUPS, names_in
 
 _METAVARS = {int: "N", float: "X", str: "NAME"}
 
 
-def add_setting_flags(parser: argparse.ArgumentParser) -> None:
+def add_settings_sources(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--preset",
+        default=argparse.SUPPRESS,
+        metavar="NAME",
+        help=f"where the settings start: {', '.join(PRESETS)} (cgnn; 1-2-3-gnn on a TU folder)",
+    )
+    add("--config", type=Path, metavar="FILE", help="settings in YAML or JSON; flags override them")
+
+
+def add_setting_flags(parser: argparse.ArgumentParser, only: Container[str] | None = None) -> None:
     added: set[str] = set()
     for group in GROUPS:
-        fields = group.__pydantic_fields__
+        fields = {
+            name: field
+            for name, field in group.__pydantic_fields__.items()
+            if only is None or name in only
+        }
         shared = [
             f"{_flag(name)} ({_shown(fields[name].default)})" for name in fields if name in added
         ]

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tfcgnn.cli import console
-from tfcgnn.cli.setting_flags import add_setting_flags
-from tfcgnn.settings.presets import PRESETS
+from tfcgnn.cli.setting_flags import add_setting_flags, add_settings_sources
 
 
 def parser() -> console.Parser:
@@ -17,11 +16,11 @@ def parser() -> console.Parser:
         epilog="The defaults in brackets are those of cgnn and, for k-GNN models, of 1-2-3-gnn. "
         "A run's config.json lists every setting that it used.",
     )
+    console.add_data_arguments(parser)
     add = parser.add_argument
-    add("data", nargs="?", type=Path, metavar="DATA", help="a data set: a folder, or a file")
-    add("--example", action="store_true", help="use the built-in 3,938 crystals as DATA")
     add("--out", required=True, type=Path, metavar="DIR", help="the run folder to write")
     add("--overwrite", action="store_true", help="replace the run that --out holds")
+    add("--resume", action="store_true", help="go on after the last epoch that --out finished")
     add(
         "--target",
         nargs="+",
@@ -30,13 +29,7 @@ def parser() -> console.Parser:
         metavar="NAME",
         help="the columns to learn; not needed if there is only one",
     )
-    add(
-        "--preset",
-        default=argparse.SUPPRESS,
-        metavar="NAME",
-        help=f"where the settings start: {', '.join(PRESETS)} (cgnn; 1-2-3-gnn on a TU folder)",
-    )
-    add("--config", type=Path, metavar="FILE", help="settings in YAML or JSON; flags override them")
+    add_settings_sources(parser)
 
     data = parser.add_argument_group("Data and split (by default, a seeded 80/10/10)")
     add = data.add_argument

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from tfcgnn.data.components import Components
 from tfcgnn.errors import InputError
-from tfcgnn.keras2 import tf, tfgnn
+from tfcgnn.keras2 import tf, tfgnn, without_autograph
 
 
 def batches(
@@ -42,6 +42,7 @@ def batches(
             )
         labels = tf.constant(values[:, None] if values.ndim == 1 else values)
 
+    @without_autograph
     def batch(indices: tf.Tensor) -> Any:
         graph = components.take(indices)
         return graph if labels is None else (graph, tf.gather(labels, indices))

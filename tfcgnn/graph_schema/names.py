@@ -25,6 +25,10 @@ def sets(k: int) -> str:
     return NODES if k == 1 else f"sets_{k}"
 
 
+def order_of(node_set_name: str) -> int:
+    return int(node_set_name.removeprefix("sets_"))
+
+
 def part(node_set_name: str, role: str) -> str:
     """Such as `sets_2_local`."""
     return f"{node_set_name}_{role}"

@@ -32,6 +32,21 @@ class Layer(tf.keras.layers.Layer):
             name, shape, initializer=tf.keras.initializers.RandomUniform(-bound, bound)
         )
 
+    def add_replica_weight(
+        self, name: str, shape: Any, initializer: Any, dtype: tf.DType | None = None
+    ) -> tf.Variable:
+        """An untrained weight that every replica changes alike, and so need not synchronise."""
+        return self.add_weight(
+            name,
+            shape,
+            dtype,
+            initializer,
+            trainable=False,
+            synchronization=tf.VariableSynchronization.ON_READ,
+            aggregation=tf.VariableAggregation.ONLY_FIRST_REPLICA,
+            experimental_autocast=False,
+        )
+
 
 def _to_plain(value: Any) -> Any:
     if isinstance(value, tf.keras.layers.Layer):

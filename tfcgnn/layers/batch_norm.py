@@ -1,4 +1,6 @@
-"""Batch normalisation in which every row has a weight."""
+"""Batch norm over rows that stand for different numbers of things."""
+
+from typing import Any
 
 from tfcgnn.keras2 import tf
 from tfcgnn.layers.base import Layer, serializable
@@ -10,33 +12,47 @@ EPSILON = 1e-5
 
 @serializable
 class WeightedBatchNorm(Layer):
-    """Normalises as if row i came `counts[i]` times, so that padding (0) changes nothing."""
+    """Normalises as if row i came `counts[i]` times, so that padding (0) changes nothing.
+
+    The statistics are those of the whole batch, over all replicas, in the weights' precision.
+    """
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(autocast=False, **kwargs)
 
     def build(self, input_shape: tf.TensorShape) -> None:
         shape = input_shape[-1:]
-        self.gamma = self.add_weight("gamma", shape, initializer="ones")
-        self.beta = self.add_weight("beta", shape, initializer="zeros")
-        self.moving_mean = self.add_weight(
-            "moving_mean", shape, initializer="zeros", trainable=False
+        self.gamma = self.add_weight(
+            "gamma", shape, initializer="ones", experimental_autocast=False
         )
-        self.moving_variance = self.add_weight(
-            "moving_variance", shape, initializer="ones", trainable=False
-        )
+        self.beta = self.add_weight("beta", shape, initializer="zeros", experimental_autocast=False)
+        self.moving_mean = self.add_replica_weight("moving_mean", shape, "zeros")
+        self.moving_variance = self.add_replica_weight("moving_variance", shape, "ones")
 
     def call(self, inputs: tf.Tensor, counts: tf.Tensor, training: bool = False) -> tf.Tensor:
+        inputs = tf.cast(inputs, self.dtype)
         if training and self.trainable:
-            total = tf.cast(tf.reduce_sum(counts), inputs.dtype)
-            shares = tf.math.divide_no_nan(tf.cast(counts, inputs.dtype), total)[None]
-            mean = (shares @ inputs)[0]
+            counts = tf.cast(counts, self.dtype)
+            total = _over_replicas(tf.reduce_sum(counts))
+            shares = tf.math.divide_no_nan(counts, total)[None]
+            mean = _over_replicas((shares @ inputs)[0])
             centred = inputs - mean
-            variance = (shares @ tf.square(centred))[0]
+            variance = _over_replicas((shares @ tf.square(centred))[0])
             self._remember(mean, variance, total)
         else:
             centred, variance = inputs - self.moving_mean, self.moving_variance
-        return centred * (self.gamma * tf.math.rsqrt(variance + EPSILON)) + self.beta
+        outputs = centred * (self.gamma * tf.math.rsqrt(variance + EPSILON)) + self.beta
+        return tf.cast(outputs, self.compute_dtype)
 
     def _remember(self, mean: tf.Tensor, variance: tf.Tensor, total: tf.Tensor) -> None:
         rate = (1 - MOMENTUM) * tf.cast(total > 1, total.dtype)  # one row has no variance to learn
         unbiased = variance * tf.math.divide_no_nan(total, total - 1)
         self.moving_mean.assign_add(rate * (mean - self.moving_mean))
         self.moving_variance.assign_add(rate * (unbiased - self.moving_variance))
+
+
+def _over_replicas(value: tf.Tensor) -> tf.Tensor:
+    context = tf.distribute.get_replica_context()
+    if context is None or context.num_replicas_in_sync == 1:
+        return value
+    return context.all_reduce(tf.distribute.ReduceOp.SUM, value)

@@ -66,7 +66,8 @@ class BilinearEdgeLayer(EdgeLayer):
 
     def __init__(self, units: int, **kwargs: Any) -> None:
         super().__init__(units, **kwargs)
-        self.bilinear = Bilinear(units, self.use_bias, name="bilinear")
+        # It adds up a term at a time, which needs the weights' full precision.
+        self.bilinear = Bilinear(units, self.use_bias, name="bilinear", dtype=self.dtype)
         self.finish = NormActivation(self.activation, self.use_batch_norm, name="finish")
 
     def _next_state(self, edges: Edges, edge_input: EdgeInput) -> tf.Tensor:

@@ -5,6 +5,7 @@ from typing import Any
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.layers.base import Layer, serializable
 from tfcgnn.layers.dense import Dense
+from tfcgnn.layers.dropout import Dropout
 from tfcgnn.layers.multiplicity import Nodes, graph_multiplicity
 
 
@@ -92,7 +93,7 @@ class GraphLevelNet(_DenseStack):
     ) -> None:
         super().__init__(units, activation, use_batch_norm, use_bias, **kwargs)
         self.dropout = dropout
-        self.drop = tf.keras.layers.Dropout(dropout, name="dropout")
+        self.drop = Dropout(dropout, name="dropout")
 
     def call(self, graph: tfgnn.GraphTensor, *, state: tf.Tensor | None = None) -> tf.Tensor:
         state = graph.context[tfgnn.HIDDEN_STATE] if state is None else state

@@ -41,7 +41,7 @@ class LinearOutput(Layer):
         self.mean = np.broadcast_to(np.asarray(mean, float), units)
         self.scale = np.broadcast_to(np.asarray(scale, float), units)
         self.extensive_in = extensive_in
-        self.dense = Dense(units, use_bias=True, name="dense")
+        self.dense = Dense(units, use_bias=True, name="dense", dtype=self.dtype)  # never mixed
 
     def call(self, graph: tfgnn.GraphTensor, *, state: tf.Tensor | None = None) -> tf.Tensor:
         state = graph.context[tfgnn.HIDDEN_STATE] if state is None else state

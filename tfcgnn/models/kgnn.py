@@ -4,12 +4,12 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from tfcgnn import layers
 from tfcgnn.graph_schema import names
 from tfcgnn.graph_schema.ksets import hierarchy_tensor
+from tfcgnn.graph_schema.vocabulary import vocabulary_of
 from tfcgnn.graphs.vocabulary import Vocabulary
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.layers.base import serializable
@@ -92,18 +92,7 @@ class KGNN(tf.keras.Model):
     @classmethod
     def for_graphs(cls, graphs: tfgnn.GraphTensor, preset: str, **arguments: Any) -> Self:
         """A model that knows the labels, types and attributes of the training graphs."""
-        nodes = graphs.node_sets[names.NODES]
-        weights = nodes[names.MULTIPLICITY].numpy()
-        found = Vocabulary.of_arrays(
-            nodes[names.LABEL].numpy(),
-            [
-                graphs.node_sets[names.sets(k)][names.TYPE].numpy()
-                for k in sorted(int(n.removeprefix("sets_")) for n in _typed_sets(graphs))
-            ],
-            np.asarray(nodes.features.get(names.ATTRIBUTES, np.zeros((len(weights), 0)))),
-            weights,
-        )
-        return cls(preset, **dataclasses.asdict(found), **arguments)
+        return cls(preset, **dataclasses.asdict(vocabulary_of([graphs])), **arguments)
 
     def _order(self, name: str, types: Sequence[int]) -> list[tf.keras.layers.Layer]:
         chosen = self.settings
@@ -154,7 +143,3 @@ class KGNN(tf.keras.Model):
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> Self:
         return cls(**config)
-
-
-def _typed_sets(graphs: tfgnn.GraphTensor) -> list[str]:
-    return [name for name, nodes in graphs.node_sets.items() if names.TYPE in nodes.features]

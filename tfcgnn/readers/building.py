@@ -1,10 +1,11 @@
 """From entries to graphs, on all cores."""
 
+import functools
 import sys
 import warnings
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import joblib
 from tqdm import tqdm
@@ -23,6 +24,14 @@ MakeGraph = Callable[[Any], Any]
 Outcomes = list[Any]  # for each structure of a source: its graph, or an InputError
 
 
+class Built(NamedTuple):
+    outcomes: Outcomes
+    notes: list[str]  # the warnings about the source
+
+
+Builder = Callable[[Sequence[Any]], Iterator[Built]]
+
+
 def progress_bar(iterable: Any = None, **options: Any) -> tqdm:
     """A bar on standard error that does not flood a log file."""
     interval = 0.2 if sys.stderr.isatty() else 10
@@ -36,7 +45,7 @@ def _attempt(function: Callable[[Any], Any], argument: Any) -> Any:
         return error
 
 
-def _build(sources: Sequence[Any], make_graph: MakeGraph) -> list[tuple[Outcomes, list[str]]]:
+def _build(sources: Sequence[Any], make_graph: MakeGraph) -> list[Built]:
     built = []
     for source in sources:
         with warnings.catch_warnings(record=True, action="always") as caught:
@@ -46,13 +55,12 @@ def _build(sources: Sequence[Any], make_graph: MakeGraph) -> list[tuple[Outcomes
                 item if isinstance(item, InputError) else _attempt(make_graph, item)
                 for item in (items if isinstance(items, list) else [items])
             ]
-        built.append((outcomes, [str(w.message) for w in caught if w.category is InputWarning]))
+        notes = [str(warning.message) for warning in caught if warning.category is InputWarning]
+        built.append(Built(outcomes, notes))
     return built
 
 
-def _built_in_order(
-    sources: list[Any], make_graph: MakeGraph
-) -> Iterator[tuple[Outcomes, list[str]]]:
+def build_sources(sources: Sequence[Any], make_graph: MakeGraph) -> Iterator[Built]:
     # Sending a pymatgen object to a worker costs about as much as building its graph here.
     costly = sum(isinstance(source, Path | str | PlainGraph) for source in sources)
     worth_it = costly >= _WORTH_WORKERS or len(sources) >= 5 * _WORTH_WORKERS
@@ -62,29 +70,41 @@ def _built_in_order(
     )
     with progress_bar(total=len(sources), desc="Building graphs", unit="", delay=1) as bar:
         for chunk in chunks:
-            yield from chunk
             bar.update(len(chunk))
+            yield from chunk
+
+
+def builder_of(make_graph: MakeGraph) -> Builder:
+    return functools.partial(build_sources, make_graph=make_graph)
 
 
 def _identity(source: Any) -> Hashable:
     return source if isinstance(source, Path) else id(source)
 
 
-def build(entries: Sequence[Entry], make_graph: MakeGraph) -> list[Outcomes]:
-    """Each entry's graphs, or errors that name their place. A file is read only once."""
+def build(entries: Sequence[Entry], builder: Builder) -> Iterator[Outcomes]:
+    """Each entry's graphs, or errors that name their place.
+
+    A file is read only once, and its graphs are held only until its last entry.
+    """
     sources = {_identity(entry.source): entry.source for entry in entries}
-    built = dict(zip(sources, _built_in_order(list(sources.values()), make_graph), strict=True))
-    notes = {
-        f"{_place(entry)}: {note}": None
-        for entry in entries
-        for note in built[_identity(entry.source)][1]
-    }
+    last_use = {_identity(entry.source): entry for entry in entries}
+    upcoming = builder(list(sources.values()))
+    held: dict[Hashable, Built] = {}
+    notes: dict[str, None] = {}
+    for entry in entries:
+        key = _identity(entry.source)
+        built = held.pop(key, None) or next(upcoming)
+        if last_use[key] is not entry:
+            held[key] = built
+        notes |= {f"{_place(entry)}: {note}": None for note in built.notes}
+        yield _placed(entry, built.outcomes)
+    next(upcoming, None)  # lets the builder finish
     shown = list(notes)[:_SHOWN_WARNINGS]
     if len(notes) > len(shown):
         shown.append(f"and {len(notes) - len(shown)} more warnings about structures.")
     for note in shown:
         warnings.warn(note, InputWarning, stacklevel=2)
-    return [_placed(entry, built[_identity(entry.source)][0]) for entry in entries]
 
 
 def _place(entry: Entry) -> str:
@@ -107,14 +127,14 @@ def _placed(entry: Entry, outcomes: Outcomes) -> Outcomes:
     ]
 
 
-def build_one_each(entries: Sequence[Entry], make_graph: MakeGraph) -> list[Any]:
+def build_one_each(entries: Sequence[Entry], builder: Builder) -> Iterator[Any]:
     """Like `build`, for rows that must stand for exactly one structure."""
-    return [
+    return (
         outcomes[0]
         if len(outcomes) == 1
         else InputError(
             f"{entry.origin}: {_place(entry)} holds {len(outcomes)} structures. "
             f"Say which one is meant with an id such as '{entry.id}#0'."
         )
-        for entry, outcomes in zip(entries, build(entries, make_graph), strict=True)
-    ]
+        for entry, outcomes in zip(entries, build(entries, builder), strict=True)
+    )

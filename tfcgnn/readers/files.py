@@ -69,6 +69,13 @@ def read_bytes(path: Path, limit: int = MAX_DATA_BYTES) -> bytes:
         raise InputError(f"it cannot be read ({reason}). Check the file.") from None
 
 
+def check_version(stored: int, newest: int) -> None:
+    if stored > newest:
+        raise InputError(
+            f"it has format version {stored}, and this tfcgnn reads up to {newest}. Upgrade tfcgnn."
+        )
+
+
 def check_archive(archive: zipfile.ZipFile) -> None:
     if sum(member.file_size for member in archive.infolist()) > MAX_DATA_BYTES:
         raise _too_large(MAX_DATA_BYTES)

@@ -11,12 +11,13 @@ from pymatgen.core import IMolecule, IStructure
 
 from tfcgnn.errors import InputError
 from tfcgnn.readers import files, original_layout
-from tfcgnn.readers.building import MakeGraph, build
+from tfcgnn.readers.building import MakeGraph, build, builder_of
 from tfcgnn.readers.collection import Entry
 from tfcgnn.readers.folders import stem, structure_files
 from tfcgnn.readers.layouts import TableOptions, read_collection
 from tfcgnn.readers.networks import from_network, is_network
 from tfcgnn.readers.node_kind import NodeKind
+from tfcgnn.readers.prepared import is_prepared
 from tfcgnn.readers.structures.formats import NotAStructureError
 from tfcgnn.readers.tables import is_table
 from tfcgnn.readers.tu_layout import is_tu_folder
@@ -70,7 +71,8 @@ def read_inputs(
         entries += found
 
     entries = _with_distinct_ids(entries)
-    for row, (entry, outcomes) in enumerate(zip(entries, build(entries, make_graph), strict=True)):
+    built = build(entries, builder_of(make_graph))
+    for row, (entry, outcomes) in enumerate(zip(entries, built, strict=True)):
         for index, outcome in enumerate(outcomes):
             if not (row in in_folders and isinstance(outcome, NotAStructureError)):
                 result.add(entry.id if len(outcomes) == 1 else f"{entry.id}#{index}", outcome)
@@ -81,7 +83,11 @@ def is_data_set(source: Any) -> bool:
     if not isinstance(source, Path):
         return isinstance(source, pd.DataFrame)
     if source.is_dir():
-        return (source / original_layout.GRAPHS).exists() or is_tu_folder(source)
+        return (
+            (source / original_layout.GRAPHS).exists()
+            or is_tu_folder(source)
+            or is_prepared(source)
+        )
     if files.plain_name(source).endswith(".json"):
         with files.located(source):
             start = files.read_bytes(source)[:200].lstrip(b"\xef\xbb\xbf{ \t\r\n")

@@ -11,6 +11,7 @@ from tfcgnn.readers import files, original_layout, tables, tu_layout
 from tfcgnn.readers.cells import is_missing
 from tfcgnn.readers.collection import Collection, Entry, without_duplicates
 from tfcgnn.readers.folders import FileIndex, stem
+from tfcgnn.readers.prepared import is_prepared
 from tfcgnn.readers.structures import formats
 from tfcgnn.readers.tables import Table, key
 from tfcgnn.readers.targets import column_named
@@ -34,6 +35,10 @@ def _read(data: Path | pd.DataFrame, options: TableOptions) -> Collection:
         return _from_table(tables.table_of(data, "the DataFrame"), Path(), options)
     if not data.exists():
         raise InputError(f"{data}: there is no such file or folder. Check the path.")
+    if is_prepared(data):
+        raise InputError(
+            f"{data}: only tfcgnn-train takes prepared data. Give the data that it was made from."
+        )
     if (data / original_layout.GRAPHS).exists():
         return original_layout.read_original_layout(data, options.encoding)
     if tu_layout.is_tu_folder(data):

@@ -2,7 +2,7 @@
 
 import dataclasses
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 
 from tfcgnn.errors import InputWarning
-from tfcgnn.graph_schema.crystal import crystal_tensor
 from tfcgnn.graph_schema.derived import schema_of
-from tfcgnn.graph_schema.ksets import hierarchy_tensor
+from tfcgnn.graph_schema.families import tensor_of
 from tfcgnn.graphs.elements import HEAVIEST, symbol
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.models.cgnn import CGNN
@@ -24,31 +23,31 @@ from tfcgnn.serving.weights import load_weights
 from tfcgnn.settings.fields import KGNNSettings
 
 
+def network_of(config: RunConfig) -> tf.keras.Model:
+    settings, targets = config.settings, config.targets
+    sizes = [target.size for target in targets]
+    arguments: dict[str, Any] = dataclasses.asdict(settings.model) | {
+        "outputs": sum(sizes),
+        "mean": np.repeat([target.mean for target in targets], sizes),
+        "scale": np.repeat([target.scale for target in targets], sizes),
+    }
+    if isinstance(settings.model, KGNNSettings):
+        return KGNN(settings.preset, **dataclasses.asdict(config.vocabulary), **arguments)
+    return CGNN(settings.preset, elements=config.vocabulary.labels, **arguments)
+
+
 class Predictor:
     def __init__(self, config: RunConfig) -> None:
         self.config = config
-        settings, targets = config.settings, config.targets
-        self._sizes = [len(target.classes) or 1 for target in targets]
-        arguments: dict[str, Any] = dataclasses.asdict(settings.model) | {
-            "outputs": sum(self._sizes),
-            "mean": np.repeat([target.mean for target in targets], self._sizes),
-            "scale": np.repeat([target.scale for target in targets], self._sizes),
-        }
-        self.model: tf.keras.Model = (
-            KGNN(settings.preset, **dataclasses.asdict(config.vocabulary), **arguments)
-            if isinstance(settings.model, KGNNSettings)
-            else CGNN(settings.preset, elements=config.vocabulary.labels, **arguments)
-        )
+        self.model = network_of(config)
 
     def tensor(self, graphs: Sequence[Any]) -> tfgnn.GraphTensor:
-        model = self.config.settings.model
-        if isinstance(model, KGNNSettings):
-            return hierarchy_tensor(graphs, model, self.config.node_kind.attributes)
-        return crystal_tensor(graphs)
+        return tensor_of(graphs, self.config.settings, self.config.node_kind)
 
     def outputs(self, graph: tfgnn.GraphTensor) -> dict[str, tf.Tensor]:
         """The targets, and then the probabilities of their classes."""
-        parts = tf.split(self.model(graph, training=False), self._sizes, axis=1)
+        sizes = [target.size for target in self.config.targets]
+        parts = tf.split(self.model(graph, training=False), sizes, axis=1)
         outputs: dict[str, tf.Tensor] = {}
         extras: dict[str, tf.Tensor] = {}
         for target, values in zip(self.config.targets, parts, strict=True):
@@ -60,13 +59,8 @@ class Predictor:
                 outputs[target.name] = values[:, 0]
         return outputs | extras
 
-    def table(self, ids: Sequence[str], graphs: Sequence[Any]) -> pd.DataFrame:
-        # A batch that fitted in memory in training fits here too, and small ones are slow.
-        size = 4 * self.config.settings.training.batch_size
-        parts = [
-            self.outputs(self.tensor(graphs[start : start + size]))
-            for start in range(0, max(len(graphs), 1), size)
-        ]
+    def table(self, ids: Sequence[str], chunks: Iterable[tfgnn.GraphTensor]) -> pd.DataFrame:
+        parts = [self.outputs(graph) for graph in chunks]
         columns: dict[str, Any] = {"id": list(ids)}
         for name in parts[0]:
             values = np.concatenate([part[name] for part in parts])
@@ -76,11 +70,13 @@ class Predictor:
     def predict(self, inputs: Inputs) -> pd.DataFrame:
         if self.config.node_kind.labels != "degrees":
             self._warn_of_new_labels(inputs)
-        return self.table(inputs.ids, inputs.graphs)
+        graphs, size = inputs.graphs, self.config.settings.training.prediction_batch_size
+        starts = range(0, max(len(graphs), 1), size)
+        return self.table(inputs.ids, (self.tensor(graphs[i : i + size]) for i in starts))
 
     def export(self, path: Path) -> None:
         schema = schema_of(self.tensor([]).spec)
-        export(self.model, self.outputs, schema, path)
+        export(self.model, self.outputs, schema, path / "1")
 
     def _warn_of_new_labels(self, inputs: Inputs) -> None:
         seen, are_elements = (

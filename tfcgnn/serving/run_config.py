@@ -9,14 +9,13 @@ from pydantic import TypeAdapter
 
 from tfcgnn import __version__
 from tfcgnn.errors import InputError
-from tfcgnn.graphs.elements import HEAVIEST, symbol
 from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.graphs.vocabulary import Vocabulary
 from tfcgnn.readers import files
 from tfcgnn.readers.inputs import Inputs, read_inputs
 from tfcgnn.readers.layouts import TableOptions
 from tfcgnn.readers.node_kind import NodeKind
-from tfcgnn.readers.structures.objects import ATOMIC_NUMBERS
+from tfcgnn.readers.radii import radii_by_number, radii_by_symbol
 from tfcgnn.settings.resolve import Settings, resolve
 from tfcgnn.storage import write_json
 
@@ -31,6 +30,11 @@ class Target:
     mean: float
     scale: float
     classes: list[str]  # empty for a quantity
+
+    @property
+    def size(self) -> int:
+        """Its number of the model's outputs."""
+        return len(self.classes) or 1
 
     @property
     def probability_names(self) -> list[str]:
@@ -55,7 +59,6 @@ class RunConfig:
         return read_inputs(inputs, GraphRecipe(self.settings, self.radii), options, self.node_kind)
 
     def write(self, folder: Path) -> None:
-        known = np.flatnonzero(~np.isnan(self.radii))
         content = {
             "format_version": FORMAT_VERSION,
             "tfcgnn_version": __version__,
@@ -64,7 +67,7 @@ class RunConfig:
             "targets": [dataclasses.asdict(target) for target in self.targets],
             "node_kind": dataclasses.asdict(self.node_kind),
             "vocabulary": dataclasses.asdict(self.vocabulary),
-            "radii": {symbol(number): self.radii[number] for number in known},
+            "radii": radii_by_symbol(self.radii),
         }
         write_json(folder / CONFIG_FILE, content)
 
@@ -79,19 +82,12 @@ class RunConfig:
             )
         content = files.read_json(path)
         with files.located(path), files.library_errors("the config of a run"):
-            if content["format_version"] > FORMAT_VERSION:
-                raise InputError(
-                    f"it has format version {content['format_version']}, and this tfcgnn reads up "
-                    f"to {FORMAT_VERSION}. Upgrade tfcgnn."
-                )
-            radii = np.full(HEAVIEST + 1, np.nan)
-            for element, radius in content["radii"].items():
-                radii[ATOMIC_NUMBERS[element]] = radius
+            files.check_version(content["format_version"], FORMAT_VERSION)
             return cls(
                 resolve(content["settings"]),
                 TypeAdapter(list[Target]).validate_python(content["targets"]),
                 TypeAdapter(NodeKind).validate_python(content["node_kind"]),
                 TypeAdapter(Vocabulary).validate_python(content["vocabulary"]),
-                radii,
+                radii_by_number(content["radii"]),
                 content["data"],
             )

@@ -8,7 +8,6 @@ import numpy as np
 from tfcgnn.errors import InputError
 from tfcgnn.keras2 import tf
 from tfcgnn.readers import files
-from tfcgnn.storage import atomic
 
 
 def named_weights(model: tf.keras.Model) -> dict[str, tf.Variable]:
@@ -21,9 +20,10 @@ def named_weights(model: tf.keras.Model) -> dict[str, tf.Variable]:
     }
 
 
-def save_weights(model: tf.keras.Model, path: Path) -> None:
-    with atomic(path) as draft:
-        np.savez(draft, **{name: weight.numpy() for name, weight in named_weights(model).items()})
+def weights_file(model: tf.keras.Model) -> bytes:
+    arrays = {name: weight.numpy() for name, weight in named_weights(model).items()}
+    np.savez(stream := io.BytesIO(), **arrays)
+    return stream.getvalue()
 
 
 def load_weights(model: tf.keras.Model, path: Path) -> None:

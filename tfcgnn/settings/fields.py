@@ -3,7 +3,8 @@
 The defaults are those of the `cgnn` and `1-2-3-gnn` presets. Users never name a group.
 """
 
-from typing import Annotated, Any, Literal
+import os
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 from pydantic.dataclasses import dataclass
@@ -115,6 +116,12 @@ class KGNNSettings:
     )
     dropout: float = setting(0.5, "dropout rate in the head", ge=0, lt=1)
 
+    # The settings above that decide the graphs, and not only the model.
+    OF_GRAPHS: ClassVar = (
+        *("orders", "sets", "hops", "neighbourhood"),
+        *("local_rule", "start_from", "node_attributes"),
+    )
+
     def __post_init__(self) -> None:
         if list(self.orders) != sorted(set(self.orders)):
             raise ValueError("give the orders once each, from the lowest")
@@ -135,7 +142,7 @@ class TrainingSettings:
         "auto", "auto is regression, except on the graph labels of a TU folder"
     )
     epochs: int = setting(100, "passes over the training rows", ge=1, le=10**6)
-    batch_size: int = setting(128, "graphs per step", ge=1, le=10**7)
+    batch_size: int = setting(128, "graphs per step, over all replicas", ge=1, le=10**7)
     seed: int = setting(0, "seed of the split, the weights and the batch order", ge=0, lt=2**31)
     loss: Literal["mae", "mse", "huber"] = setting("mae", "regression loss")
     huber_delta: float = setting(1.0, "where the Huber loss turns linear, after scaling", gt=0)
@@ -154,3 +161,27 @@ class TrainingSettings:
     clip_norm: float | None = setting(1.0, "largest global norm of the gradient", gt=0)
     clip_value: float | None = setting(None, "largest size of any entry of the gradient", gt=0)
     patience: int | None = setting(None, "stop after this many epochs without a new best", ge=1)
+
+    @property
+    def prediction_batch_size(self) -> int:
+        """Small batches are slow, and without gradients a larger one takes no more memory."""
+        return 4 * self.batch_size
+
+
+@dataclass(frozen=True, config=STRICT)
+class RuntimeSettings:
+    """Devices and speed"""
+
+    strategy: Literal["auto", "one-device", "mirrored", "multi-worker"] = setting(
+        "auto", "auto is the cluster of TF_CONFIG, else every GPU, else the CPU"
+    )
+    xla: bool = setting(False, "compile the model with XLA, on padded batches")
+    pad_batches: bool = setting(False, "pad the batches to a few fixed shapes, even without XLA")
+    mixed_precision: bool = setting(False, "compute in bfloat16, with sums and outputs in float32")
+    memory_growth: bool = setting(True, "take GPU memory as it is needed, not all at the start")
+    cache: bool = setting(True, "keep the graphs of raw data in the user's cache folder")
+    tensorboard: bool = setting(True, "write TensorBoard logs, if it is installed")
+
+    def joins_cluster(self) -> bool:
+        is_described = os.environ.get("TF_CONFIG", "").strip() not in ("", "{}")
+        return self.strategy == "multi-worker" or (self.strategy == "auto" and is_described)

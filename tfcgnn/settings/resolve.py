@@ -9,10 +9,22 @@ from typing import Any, Generic, TypeVar
 from pydantic import ValidationError
 
 from tfcgnn.errors import InputError
-from tfcgnn.settings.fields import BondSettings, CGNNSettings, KGNNSettings, TrainingSettings
+from tfcgnn.settings.fields import (
+    BondSettings,
+    CGNNSettings,
+    KGNNSettings,
+    RuntimeSettings,
+    TrainingSettings,
+)
 from tfcgnn.settings.presets import CGNN_PRESETS, DEFAULT_PRESET, KGNN_PRESETS, PRESETS
 
-GROUPS: tuple[Any, ...] = (TrainingSettings, CGNNSettings, KGNNSettings, BondSettings)
+GROUPS: tuple[Any, ...] = (
+    TrainingSettings,
+    RuntimeSettings,
+    CGNNSettings,
+    KGNNSettings,
+    BondSettings,
+)
 Model_co = TypeVar("Model_co", bound=CGNNSettings | KGNNSettings, covariant=True)
 
 
@@ -22,13 +34,22 @@ class Settings(Generic[Model_co]):
     graph: BondSettings
     model: Model_co
     training: TrainingSettings
+    runtime: RuntimeSettings
 
     def as_dict(self) -> dict[str, Any]:
         """The flat form that config files have and that `resolve` takes."""
         flat = {"preset": self.preset}
-        for group in (self.graph, self.model, self.training):
+        for group in (self.graph, self.model, self.training, self.runtime):
             flat |= dataclasses.asdict(group)
         return flat
+
+    def of_graphs(self) -> dict[str, Any]:
+        """The settings that decide what graph an input becomes."""
+        names = KGNNSettings.OF_GRAPHS if isinstance(self.model, KGNNSettings) else ()
+        return dataclasses.asdict(self.graph) | {name: getattr(self.model, name) for name in names}
+
+    def of_preset_and_graphs(self) -> dict[str, Any]:
+        return {"preset": self.preset, **self.of_graphs()}
 
 
 def names_in(*groups: Any) -> list[str]:
@@ -50,6 +71,7 @@ def resolve(changes: Mapping[str, Any]) -> Settings[Any]:
         BondSettings,
         CGNNSettings if preset in CGNN_PRESETS else KGNNSettings,
         TrainingSettings,
+        RuntimeSettings,
     )
     for name in values:
         if name not in names_in(*GROUPS):

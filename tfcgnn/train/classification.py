@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from tfcgnn.serving.run_config import RunConfig, Target
 from tfcgnn.train import plots
-from tfcgnn.train.objectives import ClassLoss, TargetMeans, hits
+from tfcgnn.train.objectives import class_objective
 from tfcgnn.train.run_folder import CONFUSION
 
 
@@ -24,9 +24,9 @@ class Classification:
             np.bincount(column[~np.isnan(column)].astype(int)).argmax()
             for column in training_values.T
         ]
-        sizes = [len(target.classes) for target in self._targets]
-        self.loss = ClassLoss(sizes)
-        self.metric = TargetMeans(len(sizes), lambda true, logits: hits(true, logits, sizes))
+        sizes = [target.size for target in self._targets]
+        self.names = config.target_names
+        self.objective = class_objective(sizes)
         self.units = np.ones(len(sizes))
 
     def badness(self, row: dict[str, float]) -> tuple[float, ...]:

@@ -7,85 +7,57 @@ import numpy as np
 from tfcgnn.keras2 import tf
 from tfcgnn.settings.fields import TrainingSettings
 
-CellMeasure = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
+# From targets and outputs to each cell's loss and measure, which are 0 where the cell is empty.
+Objective = Callable[[tf.Tensor, tf.Tensor], tuple[tf.Tensor, tf.Tensor]]
 
 
-def absolute_errors(targets: tf.Tensor, outputs: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """The errors' sizes, with 0 for an empty cell, and 1 for each cell that is filled."""
-    empty = tf.math.is_nan(targets)
-    return tf.abs(tf.where(empty, 0.0, outputs - targets)), tf.cast(~empty, tf.float32)
+def regression_objective(settings: TrainingSettings, scales: np.ndarray) -> Objective:
+    """The loss takes errors in units of each target's `scales`. The measure is the error's size."""
 
-
-def _shares(losses: tf.Tensor, filled: tf.Tensor) -> tf.Tensor:
-    """Each graph's part of the mean over the filled cells."""
-    return tf.reduce_sum(losses, axis=1) / tf.maximum(tf.reduce_sum(filled), 1.0)
-
-
-class RegressionLoss(tf.keras.losses.Loss):
-    """The mean over the filled cells, of errors measured in units of each target's `scales`."""
-
-    def __init__(self, settings: TrainingSettings, scales: np.ndarray) -> None:
-        super().__init__(reduction=tf.keras.losses.Reduction.SUM, name=settings.loss)
-        self._settings = settings
-        self._scales = scales.astype(np.float32)
-
-    def call(self, targets: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
-        errors, filled = absolute_errors(targets, outputs)
-        losses = errors / self._scales
-        if self._settings.loss == "mse":
+    def objective(targets: tf.Tensor, outputs: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        errors = tf.abs(tf.where(tf.math.is_nan(targets), 0.0, outputs - targets))
+        losses = errors / scales.astype(np.float32)
+        if settings.loss == "mse":
             losses = tf.square(losses)
-        elif self._settings.loss == "huber":
-            quadratic = tf.minimum(losses, self._settings.huber_delta)
+        elif settings.loss == "huber":
+            quadratic = tf.minimum(losses, settings.huber_delta)
             losses = quadratic * (losses - quadratic / 2)
-        return _shares(losses, filled)
+        return losses, errors
+
+    return objective
 
 
-def _per_target(
-    targets: tf.Tensor, logits: tf.Tensor, sizes: list[int], measure: CellMeasure
-) -> tuple[tf.Tensor, tf.Tensor]:
-    empty = tf.math.is_nan(targets)
-    classes = tf.unstack(tf.cast(tf.where(empty, 0.0, targets), tf.int64), len(sizes), axis=1)
-    cells = tf.stack([*map(measure, classes, tf.split(logits, sizes, axis=1))], axis=1)
-    return tf.where(empty, 0.0, tf.cast(cells, tf.float32)), tf.cast(~empty, tf.float32)
+def class_objective(sizes: list[int]) -> Objective:
+    """Cross-entropy, and 1 for a right class. Target i has the next `sizes[i]` logits."""
+
+    def objective(targets: tf.Tensor, logits: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        empty = tf.math.is_nan(targets)
+        classes = tf.unstack(tf.cast(tf.where(empty, 0.0, targets), tf.int64), len(sizes), axis=1)
+        parts = tf.split(logits, sizes, axis=1)
+        losses = tf.stack([*map(tf.nn.sparse_softmax_cross_entropy_with_logits, classes, parts)], 1)
+        guesses = tf.stack([tf.argmax(part, axis=1) for part in parts], axis=1)
+        hits = tf.cast(guesses, tf.float32) == targets
+        return tf.where(empty, 0.0, losses), tf.cast(hits, tf.float32)
+
+    return objective
 
 
-def hits(targets: tf.Tensor, logits: tf.Tensor, sizes: list[int]) -> tuple[tf.Tensor, tf.Tensor]:
-    return _per_target(targets, logits, sizes, lambda true, some: tf.argmax(some, axis=1) == true)
+class RunningMeans(tf.keras.metrics.Metric):
+    """Over the filled cells: the mean `loss`, and each target's measure as `target_0` and so on."""
 
+    def __init__(self, targets: int) -> None:
+        super().__init__(name="running_means", dtype=tf.float64)
+        self.sums = self.add_weight("sums", (3, targets), initializer="zeros")
 
-class ClassLoss(tf.keras.losses.Loss):
-    """Cross-entropy, as the mean over the filled cells. Target i has the next `sizes[i]` logits."""
-
-    def __init__(self, sizes: list[int]) -> None:
-        super().__init__(reduction=tf.keras.losses.Reduction.SUM, name="cross_entropy")
-        self._sizes = sizes
-
-    def call(self, targets: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
-        entropy = tf.nn.sparse_softmax_cross_entropy_with_logits
-        return _shares(*_per_target(targets, logits, self._sizes, entropy))
-
-
-class TargetMeans(tf.keras.metrics.Metric):
-    """The running mean of a measure for each target, logged as `target_0`, `target_1` and so on."""
-
-    def __init__(
-        self, count: int, measure: Callable[[tf.Tensor, tf.Tensor], tuple[tf.Tensor, tf.Tensor]]
-    ) -> None:
-        super().__init__(name="target_means")
-        self._measure = measure
-        self.totals = self.add_weight("totals", (count,), initializer="zeros")
-        self.counts = self.add_weight("counts", (count,), initializer="zeros")
-
-    def update_state(
-        self, targets: tf.Tensor, outputs: tf.Tensor, sample_weight: None = None
-    ) -> None:
-        cells, filled = self._measure(targets, outputs)
-        self.totals.assign_add(tf.reduce_sum(cells, axis=0))
-        self.counts.assign_add(tf.reduce_sum(filled, axis=0))
+    def update_state(self, targets: tf.Tensor, losses: tf.Tensor, measures: tf.Tensor) -> None:
+        filled = tf.cast(~tf.math.is_nan(targets), losses.dtype)
+        cells = tf.cast(tf.stack([filled, losses, measures]), self.dtype)
+        self.sums.assign_add(tf.reduce_sum(cells, axis=1))
 
     def result(self) -> dict[str, tf.Tensor]:
-        return {f"target_{i}": mean for i, mean in enumerate(tf.unstack(self.totals / self.counts))}
+        counts, losses, measures = tf.unstack(tf.convert_to_tensor(self.sums))
+        means = {f"target_{i}": mean for i, mean in enumerate(tf.unstack(measures / counts))}
+        return {"loss": tf.reduce_sum(losses) / tf.reduce_sum(counts), **means}
 
     def reset_state(self) -> None:
-        for variable in self.variables:
-            variable.assign(tf.zeros_like(variable))
+        self.sums.assign(tf.zeros(self.sums.shape, self.dtype))

@@ -50,7 +50,15 @@ class AdamW(fused.Adam):  # type: ignore[name-defined]
         return super()._resource_apply_dense(grad, var, apply_state)
 
 
-def make_optimizer(settings: TrainingSettings, schedule: Schedule) -> Any:
+def make_optimizer(
+    settings: TrainingSettings, schedule: Schedule, variables: list[tf.Variable]
+) -> Any:
+    optimizer = _optimizer(settings, schedule)
+    optimizer._create_all_weights(variables)  # as Keras's own loading does, to have them restored
+    return optimizer
+
+
+def _optimizer(settings: TrainingSettings, schedule: Schedule) -> Any:
     coupled = 0.0 if settings.optimizer == "adamw" else settings.weight_decay
 
     def adjusted(pairs: list[tuple[Any, tf.Variable]]) -> list[tuple[tf.Tensor, tf.Variable]]:

@@ -1,59 +1,26 @@
-"""What can be decided from the data before TensorFlow is loaded."""
+"""What is to be trained, and the checks of that which need no TensorFlow."""
 
 import dataclasses
+import functools
 import hashlib
+import json
 import warnings
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from tfcgnn.data.splits import Split
 from tfcgnn.errors import InputError, InputWarning
-from tfcgnn.graphs.elements import atomic_radii
 from tfcgnn.graphs.vocabulary import Vocabulary
 from tfcgnn.readers.dataset import Dataset
 from tfcgnn.serving.run_config import RunConfig, Target
-from tfcgnn.settings.fields import CGNNSettings
-from tfcgnn.settings.resolve import Settings
+from tfcgnn.settings.fields import CGNNSettings, RuntimeSettings
+from tfcgnn.settings.resolve import Settings, names_in
 
 
-def _arrays_in(graph: Any) -> Iterator[np.ndarray]:
-    if isinstance(graph, np.ndarray):
-        yield graph
-    elif isinstance(graph, tuple):
-        for item in graph:
-            yield from _arrays_in(item)
-    elif dataclasses.is_dataclass(graph):
-        for field in dataclasses.fields(graph):
-            yield from _arrays_in(getattr(graph, field.name))
-
-
-def graph_digest(graph: Any) -> bytes:
-    """Equal for equal quotient graphs, whose nodes are in a canonical order."""
-    digest = hashlib.blake2b(digest_size=16)
-    for array in _arrays_in(graph):
-        digest.update(np.append(array.astype(float), array.size).tobytes())
-    return digest.digest()
-
-
-def fingerprint(dataset: Dataset, digests: list[bytes]) -> str:
-    content = repr(dataset.target_names).encode() + dataset.values.tobytes() + b"".join(digests)
-    return hashlib.blake2b(content, digest_size=16).hexdigest()
-
-
-def warn_of_shared_graphs(dataset: Dataset, digests: list[bytes], split: Split) -> None:
-    trained_on = {digests[row]: row for row in split.train}
-    shared = [row for row in (*split.val, *split.test) if digests[row] in trained_on]
-    if shared:
-        warnings.warn(
-            f"{len(shared)} of the validation and test rows have a graph identical to that of a "
-            f"training row, such as '{dataset.ids[shared[0]]}' and "
-            f"'{dataset.ids[trained_on[digests[shared[0]]]]}'. The model cannot tell such rows "
-            "apart. If they are duplicates, the errors will look too small.",
-            InputWarning,
-            stacklevel=2,
-        )
+def _hashed(*parts: bytes) -> str:
+    return hashlib.blake2b(b"".join(parts), digest_size=16).hexdigest()
 
 
 def spreads(values: np.ndarray) -> np.ndarray:
@@ -62,34 +29,81 @@ def spreads(values: np.ndarray) -> np.ndarray:
     return np.where(deviations > 1e-12 * np.nanmax(np.abs(values), axis=0), deviations, 1.0)
 
 
-def configure(
-    dataset: Dataset, split: Split, settings: Settings[Any], data: dict[str, Any]
-) -> RunConfig:
-    """Adds to the settings what they take from the training rows."""
-    graphs = [dataset.graphs[row] for row in split.train]
-    values = dataset.values[split.train]
-    for name, column in zip(dataset.target_names, values.T, strict=True):
-        if np.isnan(column).all():
-            raise InputError(f"no training row has a value for '{name}'. Leave this target out.")
-    is_cgnn, classify = isinstance(settings.model, CGNNSettings), any(dataset.classes)
-    if is_cgnn and settings.model.extensive:
-        if classify:
+@dataclasses.dataclass(frozen=True)
+class Plan:
+    dataset: Dataset
+    asked: Settings[Any]
+    radii: np.ndarray
+    source: str
+    folds: int | None
+
+    @functools.cached_property
+    def settings(self) -> Settings[Any]:
+        model = self.asked.model
+        if isinstance(model, CGNNSettings) and self.dataset.node_kind.labels == "vectors":
+            model = dataclasses.replace(model, element_features=False)
+        return dataclasses.replace(self.asked, model=model)
+
+    @functools.cached_property
+    def data(self) -> dict[str, Any]:
+        """What was trained on. It is the same for raw data and for the same data prepared."""
+        dataset = self.dataset
+        return {
+            "source": self.source,
+            "rows": len(dataset.ids),
+            "folds": self.folds,
+            "graphs": _hashed(dataset.digests.tobytes()),
+            "values": _hashed(dataset.values.tobytes(), json.dumps(dataset.classes).encode()),
+        }
+
+    @property
+    def _is_extensive(self) -> bool:
+        return isinstance(self.settings.model, CGNNSettings) and self.settings.model.extensive
+
+    def identity(self, split: Split) -> bytes:
+        """Equal on workers that are about to do the same."""
+        facts = self.settings.as_dict() | self.data
+        shared = {
+            name: facts[name] for name in facts.keys() - {"source", *names_in(RuntimeSettings)}
+        }
+        rows = [repr(part.tolist()).encode() for part in split.parts().values()]
+        return _hashed(json.dumps(shared, sort_keys=True).encode(), *rows).encode()
+
+    def check(self, splits: Sequence[Split]) -> None:
+        if self._is_extensive and any(self.dataset.classes):
             raise InputError("a class cannot be extensive. Leave --extensive out.")
-        values = values / np.array([[graph.multiplicity.sum()] for graph in graphs])
-    means, scales = np.nanmean(values, axis=0), spreads(values)
-    if classify or not settings.training.scale_targets:
-        means, scales = np.zeros_like(means), np.ones_like(scales)
-    if is_cgnn and dataset.node_kind.labels == "vectors":
-        model = dataclasses.replace(settings.model, element_features=False)
-        settings = dataclasses.replace(settings, model=model)
-    return RunConfig(
-        settings,
-        [
-            Target(*row)
-            for row in zip(dataset.target_names, means, scales, dataset.classes, strict=True)
-        ],
-        dataset.node_kind,
-        Vocabulary.of_graphs(graphs),
-        atomic_radii(),
-        data,
-    )
+        for split in splits:
+            columns = self.dataset.values[split.train].T
+            for name, column in zip(self.dataset.target_names, columns, strict=True):
+                if np.isnan(column).all():
+                    raise InputError(f"no training row has a value for '{name}'. Leave it out.")
+        self._warn_of_shared_graphs(splits[0])
+
+    def _warn_of_shared_graphs(self, split: Split) -> None:
+        ids, digests = self.dataset.ids, self.dataset.digests
+        held_out = np.concatenate([split.val, split.test])
+        shared = held_out[np.isin(digests[held_out], digests[split.train])]
+        if len(shared):
+            twin = split.train[(digests[split.train] == digests[shared[0]]).argmax()]
+            warnings.warn(
+                f"{len(shared)} of the validation and test rows have a graph identical to that of "
+                f"a training row, such as '{ids[shared[0]]}' and '{ids[twin]}'. The model cannot "
+                "tell such rows apart. If they are duplicates, the errors will look too small.",
+                InputWarning,
+                stacklevel=2,
+            )
+
+    def config(self, split: Split, vocabulary: Vocabulary, atom_counts: np.ndarray) -> RunConfig:
+        """Adds to the settings what they take from the training rows."""
+        dataset = self.dataset
+        values = dataset.values[split.train]
+        if self._is_extensive:
+            values = values / atom_counts[:, None]
+        means, scales = np.nanmean(values, axis=0), spreads(values)
+        if any(dataset.classes) or not self.settings.training.scale_targets:
+            means, scales = np.zeros_like(means), np.ones_like(scales)
+        rows = zip(dataset.target_names, means, scales, dataset.classes, strict=True)
+        targets = [Target(*row) for row in rows]
+        return RunConfig(
+            self.settings, targets, dataset.node_kind, vocabulary, self.radii, self.data
+        )

@@ -9,7 +9,7 @@ from sklearn.metrics import mean_absolute_error, root_mean_squared_error
 
 from tfcgnn.serving.run_config import RunConfig
 from tfcgnn.train import plots
-from tfcgnn.train.objectives import RegressionLoss, TargetMeans, absolute_errors
+from tfcgnn.train.objectives import regression_objective
 from tfcgnn.train.plan import spreads
 from tfcgnn.train.run_folder import PARITY
 
@@ -18,29 +18,28 @@ class Regression:
     measure = "mae"
 
     def __init__(self, config: RunConfig, training_values: np.ndarray) -> None:
-        self._names = config.target_names
+        self.names = config.target_names
         self._means = np.nanmean(training_values, axis=0)
         self.units = spreads(training_values)
         settings = config.settings.training
         scales = self.units if settings.scale_targets else np.ones_like(self.units)
-        self.loss = RegressionLoss(settings, scales)
-        self.metric = TargetMeans(len(self._names), absolute_errors)
+        self.objective = regression_objective(settings, scales)
 
     def badness(self, row: dict[str, float]) -> tuple[float, ...]:
         return (row["val_mae"],)
 
     def scores(self, truth: np.ndarray, predicted: pd.DataFrame) -> dict[str, dict[str, Any]]:
-        return _errors(self._names, truth, predicted[self._names].to_numpy(float))
+        return _errors(self.names, truth, predicted[self.names].to_numpy(float))
 
     def baseline_scores(self, truth: np.ndarray) -> dict[str, dict[str, Any]]:
         """Those of always guessing the mean of the training rows."""
-        return _errors(self._names, truth, np.broadcast_to(self._means, truth.shape))
+        return _errors(self.names, truth, np.broadcast_to(self._means, truth.shape))
 
     def true_values(self, truth: np.ndarray) -> dict[str, Any]:
-        return dict(zip(self._names, truth.T, strict=True))
+        return dict(zip(self.names, truth.T, strict=True))
 
     def plot(self, folder: Path, truth: np.ndarray, predicted: pd.DataFrame) -> None:
-        plots.parity(folder / PARITY, self._names, truth, predicted[self._names].to_numpy(float))
+        plots.parity(folder / PARITY, self.names, truth, predicted[self.names].to_numpy(float))
 
 
 def _errors(names: list[str], truth: np.ndarray, guesses: np.ndarray) -> dict[str, dict[str, Any]]:

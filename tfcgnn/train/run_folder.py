@@ -7,7 +7,7 @@ from typing import Any
 from tfcgnn.errors import InputError
 from tfcgnn.readers.files import read_json
 from tfcgnn.serving.run_config import CONFIG_FILE, WEIGHTS_FILE
-from tfcgnn.storage import remove
+from tfcgnn.storage import DRAFT, remove
 
 HISTORY = "history.csv"
 METRICS = "metrics.json"
@@ -18,10 +18,12 @@ LEARNING_CURVES = "learning_curves.png"
 PARITY = "parity.png"
 CONFUSION = "confusion_matrix.png"
 SERVING = "serving"
+CHECKPOINTS = "checkpoints"
+TENSORBOARD = "tensorboard"
 # The config goes last: while it is there, the rest is known to be ours.
 _FILES = (
     *(WEIGHTS_FILE, HISTORY, METRICS, TEST_PREDICTIONS, SPLIT, SKIPPED),
-    *(LEARNING_CURVES, PARITY, CONFUSION, SERVING, CONFIG_FILE),
+    *(LEARNING_CURVES, PARITY, CONFUSION, SERVING, CHECKPOINTS, TENSORBOARD, CONFIG_FILE),
 )
 
 
@@ -41,6 +43,10 @@ def fold_folders(out: Path) -> list[Path]:
     )
 
 
+def runs_in(out: Path) -> list[Path]:
+    return [out] * bool(_stored_config(out)) + fold_folders(out)
+
+
 @dataclasses.dataclass(frozen=True)
 class Destination:
     """`--out`, and the run folders that this command is to write in it."""
@@ -49,25 +55,36 @@ class Destination:
     folds: list[int] | None = None
     keeps_other_folds: bool = False
     overwrite: bool = False
+    resume: bool = False
 
     @property
     def folders(self) -> list[Path]:
         return [self.out] if self.folds is None else [self.out / f"fold-{i}" for i in self.folds]
 
     def _earlier_runs(self) -> list[Path]:
-        runs = [self.out] * bool(_stored_config(self.out)) + fold_folders(self.out)
+        runs = runs_in(self.out)
         kept = set(fold_folders(self.out)) - set(self.folders) if self.keeps_other_folds else set()
         return [run for run in runs if run not in kept]
+
+    @property
+    def kept_runs(self) -> list[Path]:
+        """The runs that this command goes on with or adds folds to."""
+        runs = runs_in(self.out)
+        return [run for run in runs if self.resume or run not in self._earlier_runs()]
 
     def check(self) -> None:
         existing = next(path for path in (self.out, *self.out.absolute().parents) if path.exists())
         if not existing.is_dir():
             raise InputError(f"{existing} is a file. Give a folder as --out.")
         earlier = self._earlier_runs()
-        if earlier and not self.overwrite:
-            raise InputError(
-                f"{earlier[0]} already holds a run. Choose another --out, or add --overwrite."
+        in_the_way = [run for run in earlier if not (self.resume and run in self.folders)]
+        if in_the_way and not self.overwrite:
+            remedy = (
+                "It has other folds than these: give the --folds that it was started with."
+                if self.resume
+                else "Choose another --out, or add --resume to go on or --overwrite to replace it."
             )
+            raise InputError(f"{in_the_way[0]} already holds a run. {remedy}")
         for folder in {self.out, *self.folders} - set(earlier):
             ours = [METRICS] if fold_folders(folder) else []
             if clashes := [
@@ -77,22 +94,13 @@ class Destination:
                     f"{folder} has a {clashes[0]} that a run would replace. Choose another --out."
                 )
 
-    def check_other_folds(self, settings: dict[str, Any], data: dict[str, Any]) -> None:
-        """Folds that are averaged together must be folds of one experiment."""
-        for folder in set(fold_folders(self.out)) - set(self._earlier_runs()):
-            stored = _stored_config(folder) or {}
-            theirs = stored.get("settings", {}) | stored.get("data", {})
-            for name, value in (settings | data).items():
-                value = list(value) if isinstance(value, tuple) else value  # noqa: PLW2901
-                if name != "source" and theirs.get(name) != value:
-                    raise InputError(
-                        f"{folder} was trained with {name} = {theirs.get(name)}, not {value}, so "
-                        "the folds could not be averaged. Use the same, or choose another --out."
-                    )
-
     def prepare(self) -> None:
         self.check()  # again, as reading the data takes a while
-        earlier = self._earlier_runs()
+        for folder in self.folders:  # what a killed run was writing
+            for place in (folder, folder / CHECKPOINTS, folder / SERVING):
+                for draft in place.glob(f"{DRAFT}*"):
+                    remove(draft)
+        earlier = [] if self.resume else self._earlier_runs()
         for folder in earlier:
             for name in _FILES:
                 remove(folder / name)

@@ -1,0 +1,120 @@
+"""Writes a data set as sharded TFRecords, holding only a few of its graphs at a time."""
+
+import dataclasses
+import itertools
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tfcgnn import __version__
+from tfcgnn.errors import InputError, InputWarning
+from tfcgnn.graph_schema.derived import schema_of
+from tfcgnn.graph_schema.families import tensor_of
+from tfcgnn.graph_schema.writing import serialized_graphs
+from tfcgnn.graphs.arrays import graph_digest
+from tfcgnn.graphs.recipe import GraphRecipe
+from tfcgnn.keras2 import tf, tfgnn
+from tfcgnn.readers import prepared
+from tfcgnn.readers.building import Builder, build_one_each
+from tfcgnn.readers.collection import Collection
+from tfcgnn.readers.dataset import rows_to_skip
+from tfcgnn.readers.radii import radii_by_symbol
+from tfcgnn.readers.tables import Table
+from tfcgnn.readers.targets import numbers_in, numeric_columns
+from tfcgnn.storage import write_json
+
+SHARD_RECORDS = 10_000
+_AT_ONCE = 500
+_HEADER, _FOOTER = 12, 4  # bytes around a record's data: its length, and two checksums
+
+
+def write_prepared(
+    folder: Path, collection: Collection, recipe: GraphRecipe, builder: Builder, skip_invalid: bool
+) -> dict[int, str]:
+    """Fills an empty folder, and returns the rows that were left out."""
+    ids = [entry.id for entry in collection.entries]
+    table = _plain_columns(collection.table)
+    context = _context(table) | {"id": _encoded(ids)}
+    index = np.zeros(len(ids), prepared.INDEX_ROW)
+    faults: dict[int, str] = {}
+
+    def sound_graphs() -> Iterator[tuple[int, Any]]:
+        for row, graph in enumerate(build_one_each(collection.entries, builder)):
+            if isinstance(graph, InputError):
+                faults[row] = str(graph)
+            else:
+                index["digest"][row] = graph_digest(graph)
+                yield row, graph
+
+    def records(pairs: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, bytes]]:
+        while some := dict(itertools.islice(pairs, _AT_ONCE)):
+            graphs = tensor_of(list(some.values()), recipe.settings, collection.node_kind)
+            features = {name: cells[list(some)] for name, cells in context.items()}
+            yield from zip(some, serialized_graphs(graphs, features), strict=True)
+
+    shards = _write_shards(folder, records(sound_graphs()), index)
+    skipped = rows_to_skip([faults], len(ids), skip_invalid)
+    schema = schema_of(tensor_of([], recipe.settings, collection.node_kind).spec)
+    for name, cells in context.items():
+        schema.context.features[name].dtype = tf.as_dtype(cells.dtype).as_datatype_enum
+    tfgnn.write_schema(schema, str(folder / prepared.SCHEMA))
+    np.save(folder / prepared.INDEX, index)
+    content = {"ids": ids, "columns": table.columns, "separator": table.separator}
+    write_json(folder / prepared.TABLE, content, indent=None)
+    manifest = {
+        "format_version": prepared.FORMAT_VERSION,
+        "tfcgnn_version": __version__,
+        "settings": recipe.settings.of_preset_and_graphs(),
+        "node_kind": dataclasses.asdict(collection.node_kind),
+        "class_column": collection.class_column,
+        "shards": shards,
+        "sha256": {path.name: prepared.checksum(path) for path in sorted(folder.iterdir())},
+        "skipped": skipped,
+        "radii": radii_by_symbol(recipe.radii),
+    }
+    write_json(folder / prepared.MANIFEST, manifest)
+    return skipped
+
+
+def _write_shards(folder: Path, records: Iterator[tuple[int, bytes]], index: np.ndarray) -> int:
+    count = 0
+    for first in records:
+        with tf.io.TFRecordWriter(str(folder / prepared.SHARD.format(count))) as writer:
+            offset = _HEADER
+            for row, data in itertools.chain([first], itertools.islice(records, SHARD_RECORDS - 1)):
+                writer.write(data)
+                index[row] = count, offset, len(data), index["digest"][row]
+                offset += len(data) + _FOOTER + _HEADER
+        count += 1
+    return count
+
+
+def _plain_columns(table: Table) -> Table:
+    """Without the columns that hold further structures, which cannot be targets."""
+    columns = {
+        name: cells
+        for name, cells in table.columns.items()
+        if name and all(isinstance(cell, str) and "\n" not in cell for cell in cells)
+    }
+    return dataclasses.replace(table, columns=columns)
+
+
+def _encoded(texts: list[str]) -> np.ndarray:
+    return np.array([text.encode() for text in texts], object)
+
+
+def _context(table: Table) -> dict[str, np.ndarray]:
+    """Each column as numbers, with NaN for an empty cell, or else as text."""
+    features = {name: _encoded(cells) for name, cells in table.columns.items()}
+    for name in numeric_columns(table):
+        try:
+            values, bad_cells = numbers_in(table, name)
+            if bad_cells:
+                raise InputError(next(iter(bad_cells.values())))
+            features[name] = values.astype(np.float32)
+        except InputError as error:
+            warnings.warn(f"{error} The records hold it as text.", InputWarning, stacklevel=2)
+    return features

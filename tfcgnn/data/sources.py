@@ -1,0 +1,62 @@
+"""A data set's graphs by row number, from memory or streamed from prepared records."""
+
+import itertools
+import os
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from tfcgnn.data.components import Components
+from tfcgnn.graph_schema.derived import schema_of
+from tfcgnn.graph_schema.families import tensor_of
+from tfcgnn.graph_schema.parsing import parse_graphs
+from tfcgnn.keras2 import tf, tfgnn
+from tfcgnn.readers.dataset import Dataset
+from tfcgnn.readers.prepared import Shards
+from tfcgnn.settings.resolve import Settings
+
+Take = Callable[[tf.Tensor], tfgnn.GraphTensor]
+
+
+class GraphSource:
+    """`take(rows)` merges the graphs of any rows, in any order, inside tf.data or outside."""
+
+    def __init__(self, dataset: Dataset, settings: Settings[Any]) -> None:
+        self.is_streamed = isinstance(dataset.graphs, Shards)
+        self._chunk_size = settings.training.prediction_batch_size
+        if isinstance(dataset.graphs, Shards):
+            schema = schema_of(tensor_of([], settings, dataset.node_kind).spec)
+            self.take = _from_records(dataset.graphs, schema)
+        else:
+            present = [graph for graph in dataset.graphs if graph]
+            components = Components(tensor_of(present, settings, dataset.node_kind))
+            positions = np.cumsum([bool(graph) for graph in dataset.graphs], dtype=np.int32) - 1
+            self.take = lambda rows: components.take(tf.gather(positions, rows))
+
+    def chunks(self, rows: np.ndarray) -> Iterator[tfgnn.GraphTensor]:
+        for start in range(0, len(rows), self._chunk_size):
+            yield self.take(tf.constant(rows[start : start + self._chunk_size], tf.int32))
+
+
+def _from_records(shards: Shards, schema: tfgnn.proto.GraphSchema) -> Take:
+    """Reads each record where it lies, so the shuffle is a full one and needs no buffer."""
+
+    def read(rows: np.ndarray) -> np.ndarray:
+        places = shards.index[rows]
+        records = np.empty(len(rows), object)
+        numbers, offsets, lengths = (places[key].tolist() for key in ("shard", "offset", "length"))
+        order = sorted(range(len(rows)), key=numbers.__getitem__)
+        for number, members in itertools.groupby(order, numbers.__getitem__):
+            with shards.paths[number].open("rb", buffering=0) as file:
+                for member in members:
+                    file.seek(offsets[member], os.SEEK_SET)
+                    records[member] = file.read(lengths[member])
+        return records
+
+    @tf.function(input_signature=[tf.TensorSpec([None], tf.int32)], autograph=False)
+    def take(rows: tf.Tensor) -> tfgnn.GraphTensor:
+        records = tf.numpy_function(read, [rows], tf.string, stateful=False)
+        return parse_graphs(schema, tf.ensure_shape(records, [None]))
+
+    return take
