@@ -1,3 +1,6 @@
-from setuptools import setup
+from setuptools import find_packages, setup
 
-setup()
+setup(
+    packages=[*find_packages(include=["tfcgnn*"]), "tfcgnn.saved_models"],
+    package_dir={"tfcgnn": "tfcgnn", "tfcgnn.saved_models": "saved_models"},
+)

@@ -15,6 +15,7 @@ from pymatgen.core import Element, Lattice, Structure
 from tfcgnn.cli import predict as predict_command
 from tfcgnn.cli import train as train_command
 from tfcgnn.graphs.crystal import CrystalGraph
+from tfcgnn.keras2 import tf
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
@@ -48,6 +49,41 @@ def random_structure(seed, sites=5, elements=("Li", "O", "Fe", "Ba")):
     rng = np.random.default_rng(seed)
     lattice = np.diag(rng.uniform(3, 6, 3)) + rng.uniform(-1, 1, (3, 3))
     return Structure(lattice, list(rng.choice(elements, sites)), rng.random((sites, 3)))
+
+
+def request_of(structures):
+    """The inputs of `structures`, padded as TF Serving pads: with each tensor's first value."""
+    longest = max(map(len, structures))
+
+    def padded(rows):
+        rows = np.asarray(rows)
+        room = [(0, longest - len(rows)), (0, 0)][: rows.ndim]
+        return np.pad(rows, room, constant_values=rows.flat[0])
+
+    return {
+        "lattice": np.array([item.lattice.matrix for item in structures]),
+        "frac_coords": np.array([padded(item.frac_coords) for item in structures]),
+        "atomic_numbers": np.array([padded(item.atomic_numbers) for item in structures], np.int32),
+        "num_atoms": np.array([len(item) for item in structures], np.int32),
+    }
+
+
+def session_of(saved_model):
+    """A function that runs a signature as TF Serving does: by feeds and fetches in a session."""
+    session = tf.compat.v1.Session(graph=tf.Graph())
+    with session.graph.as_default():
+        loaded = tf.compat.v1.saved_model.load(session, ["serve"], str(saved_model))
+
+    def serve(name, inputs):
+        signature = loaded.signature_def[name]
+        fetches = {key: output.name for key, output in signature.outputs.items()}
+        for key in inputs:  # unlike Python's `run`, the server checks no shape
+            session.graph.get_tensor_by_name(
+                signature.inputs[key].name
+            )._shape_val = tf.TensorShape(None)
+        return session.run(fetches, {signature.inputs[key].name: inputs[key] for key in inputs})
+
+    return serve
 
 
 def unreduced(bonded):

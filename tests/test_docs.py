@@ -3,7 +3,7 @@ import re
 import pytest
 
 from tests.support import ROOT
-from tfcgnn.cli import train
+from tfcgnn.cli import inspect, predict, prepare, train
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = {
@@ -27,8 +27,11 @@ def test_the_python_examples_run_and_print_numbers(page, run, tmp_path, monkeypa
 
 
 def test_the_manual_names_only_flags_that_exist():
-    known = train.parser().format_help() + " --bonds --original --python --plot --limit"
+    known = "".join(
+        command.parser().format_help() for command in (inspect, predict, prepare, train)
+    )
+    known += " --nodes --ntasks-per-node --gpus-per-task --requeue --logdir --rm"  # of other tools
     for page in PAGES:
         if page.name != "benchmarks.md":
-            for flag in re.findall(r"(?<![\w-])--[a-z][a-z-]+", page.read_text()):
+            for flag in re.findall(r"(?<![\w-])--[a-z][a-z-]++(?!_)", page.read_text()):
                 assert flag in known, (page.name, flag)

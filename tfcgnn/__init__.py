@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from tfcgnn.models.cgnn import CGNN
     from tfcgnn.models.kgnn import KGNN
     from tfcgnn.readers.example import load_example
+    from tfcgnn.serving.export import export
     from tfcgnn.serving.trained_model import load
 
 __version__ = "0.1.0"
@@ -31,6 +32,7 @@ __all__ = [
     "crystal_graphs",
     "crystal_schema",
     "crystal_spec",
+    "export",
     "kset_graphs",
     "kset_schema",
     "layers",
@@ -50,6 +52,7 @@ _MODULE_OF = {
     "crystal_graphs": "data.graphs",
     "crystal_schema": "graph_schema.crystal",
     "crystal_spec": "graph_schema.crystal",
+    "export": "serving.export",
     "kset_graphs": "data.graphs",
     "kset_schema": "graph_schema.ksets",
     "load": "serving.trained_model",

@@ -7,7 +7,8 @@ import pytest
 
 import tfcgnn
 from tests.support import AWKWARD_NAME, TINY, train
-from tfcgnn.train import objectives
+from tfcgnn.keras2 import tf
+from tfcgnn.train.optimizers import Schedule
 
 
 def read(path):
@@ -18,6 +19,7 @@ def test_the_run_folder_holds_honest_test_errors(run, cif_folder):
     assert {path.name for path in run.iterdir()} == {
         *("config.json", "weights.npz", "history.csv", "test_predictions.csv", "metrics.json"),
         *("split.json", "learning_curves.png", "parity.png", "serving"),
+        *("checkpoints", "tensorboard"),
     }
     table, split = pd.read_csv(cif_folder / "targets.csv"), read(run / "split.json")
     test, metrics = table.iloc[split["test"]], read(run / "metrics.json")
@@ -47,14 +49,10 @@ def test_early_stopping_keeps_the_best_epoch(cif_folder, tmp_path, capsys):
 def test_a_nan_loss_stops_the_run_and_keeps_the_best_weights(
     cif_folder, tmp_path, capsys, monkeypatch
 ):
-    from tfcgnn.keras2 import tf
+    def rate(self, step):  # three steps make an epoch
+        return tf.where(tf.cast(step, tf.int32) >= 6, 1e30, 1e-3)
 
-    calls, sound = tf.Variable(0), objectives.RegressionLoss.call
-
-    def failing(*arguments):  # three training steps and one of validation make an epoch
-        return sound(*arguments) * tf.where(calls.assign_add(1) > 8, np.nan, 1.0)
-
-    monkeypatch.setattr(objectives.RegressionLoss, "call", failing)
+    monkeypatch.setattr(Schedule, "__call__", rate)
     assert train(cif_folder, "--out", tmp_path, "--target", "energy", *TINY) == 1
     assert "NaN or infinite in epoch 3" in capsys.readouterr().err
     assert np.isfinite(tfcgnn.load(tmp_path).predict(cif_folder)["energy"]).all()

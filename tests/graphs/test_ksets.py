@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from tests import brute_force
 from tfcgnn import InputError
 from tfcgnn.graphs import ksets
+from tfcgnn.graphs.arrays import graph_digest
 from tfcgnn.graphs.hierarchy import build_hierarchy
 from tfcgnn.graphs.plain import Adjacency
 from tfcgnn.graphs.set_types import set_types
 from tfcgnn.readers.networks import from_network
 from tfcgnn.settings.resolve import resolve_kgnn
-from tfcgnn.train.plan import graph_digest
 
 KINDS = st.sampled_from(["all", "connected", "near"])
 ORDERS = pytest.mark.parametrize("k", [1, 2, 3, 4])

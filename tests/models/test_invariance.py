@@ -12,7 +12,7 @@ from tfcgnn.graphs.bonds import BondRule
 from tfcgnn.graphs.crystal import BondedSites
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.readers.structures.objects import from_structure
-from tfcgnn.serving.weights import load_weights, save_weights
+from tfcgnn.serving.weights import load_weights, weights_file
 from tfcgnn.settings.presets import PRESETS
 
 CRYSTALS = [
@@ -104,7 +104,7 @@ def test_the_quotient(model):
 
 
 def test_saving_and_reloading(model, tmp_path):
-    save_weights(model, tmp_path / "weights.npz")
+    (tmp_path / "weights.npz").write_bytes(weights_file(model))
     copy = tf.keras.models.model_from_json(model.to_json(), {"CGNN": tfcgnn.CGNN})
     load_weights(copy, tmp_path / "weights.npz")
     assert_same(predictions(copy, CRYSTALS), predictions(model, CRYSTALS))

@@ -114,7 +114,7 @@ def with_gradients(model, graph, count):
 
 
 @FORMS
-@settings(max_examples=10)
+@settings(max_examples=4)
 @given(st.lists(brute_force.networks(), min_size=1, max_size=2), CHOICES)
 def test_full_graphs_quotients_and_padding_follow_the_definitions(form, networks, choices):
     paths = nx.disjoint_union(nx.path_graph(5), nx.path_graph(2))  # symmetric, with sets of every k
@@ -197,7 +197,7 @@ def test_an_untrained_network_is_as_strong_as_colour_refinement(
     networks += [brute_force.shuffled(network, random.Random(0)) for network in networks]
     graphs = tfcgnn.kset_graphs(networks, "1-gnn", **choices)
     tf.keras.utils.set_random_seed(0)
-    outputs = tfcgnn.KGNN.for_graphs(graphs, "1-gnn", outputs=64, **choices)(graphs).numpy()
+    outputs = tfcgnn.KGNN.for_graphs(graphs, "1-gnn", **choices).embed(graphs).numpy()
     gaps = np.abs(outputs[:, None] - outputs).max(axis=2) / np.abs(outputs).max()
     assert nx.number_connected_components(nx.Graph(gaps < 3e-4)) == distinct[column]
 

@@ -15,6 +15,7 @@ from tfcgnn import InputError
 from tfcgnn.data.splits import read_split
 from tfcgnn.graphs.bonds import BondRule
 from tfcgnn.readers import files
+from tfcgnn.readers.building import builder_of
 from tfcgnn.readers.config_file import read_config_file
 from tfcgnn.readers.dataset import build_dataset
 from tfcgnn.readers.inputs import read_inputs
@@ -44,7 +45,7 @@ def data_set(path):
     SALT.to(str(path.with_name("a.cif")))
     SALT.to(str(path.with_name("b.cif")))
     collection = read_collection(path, TableOptions())
-    build_dataset(collection, choose_targets(collection.table, []), BondRule().graph)
+    build_dataset(collection, choose_targets(collection.table, []), builder_of(BondRule().graph))
 
 
 def config(path):

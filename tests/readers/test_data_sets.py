@@ -14,13 +14,14 @@ import pytest
 import tfcgnn
 from tests.support import TINY, predict, random_structure, shared, train
 from tfcgnn import InputError, InputWarning
+from tfcgnn.graphs.arrays import graph_digest
 from tfcgnn.graphs.bonds import BondRule
+from tfcgnn.readers.building import builder_of
 from tfcgnn.readers.dataset import build_dataset
 from tfcgnn.readers.layouts import TableOptions, read_collection
 from tfcgnn.readers.structures.objects import from_structure
 from tfcgnn.readers.targets import choose_targets
 from tfcgnn.storage import csv_text
-from tfcgnn.train.plan import graph_digest
 
 IDS, VALUES = ["007", "7", "a.b", "NA"], [-1.25, 1234.5, np.nan, 3e-5]
 STRUCTURES = [random_structure(seed).get_sorted_structure() for seed in range(4)]
@@ -30,7 +31,9 @@ FRAME = pd.DataFrame({"id": IDS, "gap": VALUES})
 
 def read(data, targets=(), **options):
     collection = read_collection(data, TableOptions(**options))
-    return build_dataset(collection, choose_targets(collection.table, targets), BondRule().graph)
+    return build_dataset(
+        collection, choose_targets(collection.table, targets), builder_of(BondRule().graph)
+    )
 
 
 def assert_right(dataset):

@@ -15,9 +15,9 @@ from pymatgen.io.cif import CifWriter
 from tests.support import ROOT, binary, random_structure, shared
 from tfcgnn import InputError, InputWarning
 from tfcgnn.cli.descriptions import contents
+from tfcgnn.graphs.arrays import graph_digest
 from tfcgnn.graphs.bonds import BondRule
 from tfcgnn.readers.structures.formats import crystals_in
-from tfcgnn.train.plan import graph_digest
 
 ROCK_SALT = (ROOT / "examples" / "NaCl.cif").read_text()
 POSCAR = (ROOT / "examples" / "SrTiO3.vasp").read_text()

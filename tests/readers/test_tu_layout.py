@@ -4,12 +4,12 @@ import pytest
 import tfcgnn
 from tests.support import write_tu_folder
 from tfcgnn import InputError
+from tfcgnn.graphs.arrays import graph_digest
 from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.readers.inputs import read_inputs
 from tfcgnn.readers.layouts import TableOptions, read_collection
 from tfcgnn.readers.node_kind import NodeKind
 from tfcgnn.settings.resolve import resolve
-from tfcgnn.train.plan import graph_digest
 
 
 def read(inputs):

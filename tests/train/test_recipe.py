@@ -3,7 +3,7 @@ import pytest
 
 from tfcgnn.keras2 import tf
 from tfcgnn.settings.resolve import resolve
-from tfcgnn.train.objectives import RegressionLoss, TargetMeans, absolute_errors
+from tfcgnn.train.objectives import RunningMeans, regression_objective
 from tfcgnn.train.optimizers import Schedule, make_optimizer
 
 TARGETS = np.array([[1, np.nan], [0, 10], [np.nan, -6]], np.float32)
@@ -18,22 +18,18 @@ def training(**changes):
     ("loss", "cells"),
     [("mae", [0.5, 3, 0, 4]), ("mse", [0.25, 9, 0, 16]), ("huber", [0.125, 2.5, 0, 3.5])],
 )
-def test_the_loss_is_the_mean_over_filled_cells(loss, cells):
+def test_the_loss_and_the_errors_are_means_over_filled_cells(loss, cells):
     outputs = tf.Variable(OUTPUTS)
     with tf.GradientTape() as tape:
-        value = RegressionLoss(training(loss=loss), np.array([1, 2]))(TARGETS, outputs)
-    assert value.numpy() == pytest.approx(np.mean(cells))
-    assert tape.gradient(value, outputs).numpy()[np.isnan(TARGETS)].tolist() == [0, 0]
-
-
-def test_the_running_error_skips_empty_cells():
-    metric = TargetMeans(2, absolute_errors)
-    metric.update_state(TARGETS[:1], OUTPUTS[:1])
-    metric.update_state(TARGETS[1:], OUTPUTS[1:])
-    assert {name: float(value) for name, value in metric.result().items()} == {
-        "target_0": 1.75,
-        "target_1": 4,
-    }
+        losses, errors = regression_objective(training(loss=loss), np.array([1, 2]))(
+            TARGETS, outputs
+        )
+    means = RunningMeans(2)
+    for rows in (slice(0, 1), slice(1, 3)):
+        means.update_state(TARGETS[rows], losses[rows], errors[rows])
+    result = {name: float(value) for name, value in means.result().items()}
+    assert result == pytest.approx({"loss": np.mean(cells), "target_0": 1.75, "target_1": 4})
+    assert tape.gradient(losses, outputs).numpy()[np.isnan(TARGETS)].tolist() == [0, 0]
 
 
 def test_the_originals_rate_drops_tenfold_after_250_epochs():
@@ -60,9 +56,9 @@ def test_the_optimisers_follow_their_equations(kind, clip):
         warmup=0,
         **({"clip_norm": None} | clip),
     )
-    optimizer = make_optimizer(settings, Schedule(settings, 1))
     w, first, second = np.array([[1.0, -2.0]]), 0, 0
     variable = tf.Variable(w, dtype=tf.float32)
+    optimizer = make_optimizer(settings, Schedule(settings, 1), [variable])
     for t, g in enumerate(np.array([[[3, 0.2]], [[-1, 0.1]], [[0.3, -0.1]]]), start=1):
         optimizer.apply_gradients([(tf.constant(g, tf.float32), variable)])
         gradient = np.clip(g, -0.5, 0.5) if "clip_value" in clip else g

@@ -15,10 +15,11 @@ def parser() -> console.Parser:
         description="Prints a trained model's predictions as CSV, in the order of the inputs.",
     )
     add = parser.add_argument
-    add("model", type=Path, metavar="MODEL", help="a run folder of tfcgnn-train")
+    add("model", metavar="MODEL", help="a run folder, or formation_energy or band_gap")
     add("inputs", nargs="+", type=Path, metavar="INPUT", help="structure files, folders, data sets")
     add("--out", type=Path, metavar="FILE", help="write the CSV to this new file instead")
     add("--overwrite", action="store_true", help="replace the file that --out names")
+    add("--embeddings", action="store_true", help="add each input's vector, as embedding_0, ...")
     console.add_table_arguments(parser)
     return parser
 
@@ -26,11 +27,13 @@ def parser() -> console.Parser:
 def _command(arguments: argparse.Namespace) -> int:
     from tfcgnn.readers.layouts import TableOptions
     from tfcgnn.serving.run_config import RunConfig
+    from tfcgnn.serving.shipped import find_model
     from tfcgnn.storage import csv_text, write_text
 
     if arguments.out:
         console.check_new_file(arguments.out, "--out", arguments.overwrite)
-    config = RunConfig.read(arguments.model)
+    folder = find_model(arguments.model)
+    config = RunConfig.read(folder)
     options = TableOptions(arguments.encoding, arguments.id_column)
     inputs = config.read_inputs(arguments.inputs, options)
     for problem in inputs.problems:
@@ -40,7 +43,7 @@ def _command(arguments: argparse.Namespace) -> int:
 
     from tfcgnn.serving.predictor import load_predictor
 
-    text = csv_text(load_predictor(arguments.model, config).predict(inputs))
+    text = csv_text(load_predictor(folder, config).predict(inputs, arguments.embeddings))
     if arguments.out:
         write_text(arguments.out, text)
     else:

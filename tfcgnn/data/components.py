@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tfcgnn.graph_schema.segments import owners
 from tfcgnn.graphs.indexing import row_starts
 from tfcgnn.keras2 import tf, tfgnn
 
@@ -42,7 +43,7 @@ class Components:
             )
         for name, edges in self.graphs.edge_sets.items():
             cut = _Cut(edges.sizes, self._edge_starts[name], rows)
-            graph_of = cut.items.value_rowids()
+            graph_of = owners(cut.sizes)
             ends = [
                 (
                     node_set_name,

@@ -1,6 +1,7 @@
 """From serialized GraphTensors to one merged and checked graph."""
 
 from tfcgnn.graph_schema import names
+from tfcgnn.graph_schema.segments import owners
 from tfcgnn.graph_schema.validation import require, value_checks
 from tfcgnn.keras2 import tf, tfgnn
 
@@ -15,7 +16,7 @@ def parse_graphs(schema: tfgnn.proto.GraphSchema, examples: tf.Tensor) -> tfgnn.
     checks = []
     for key, values in fields.items():
         prefix, _, name = key.partition(".")
-        if name != "#size":
+        if name != "#size" and not key.startswith("context/"):
             lengths = tf.cast(values.row_lengths(), tf.int64)
             wrong = lengths != tf.cast(sizes[f"{prefix}.#size"], tf.int64)
             wrong &= (lengths > 0) | (name != names.MULTIPLICITY)
@@ -39,9 +40,23 @@ def parse_graphs(schema: tfgnn.proto.GraphSchema, examples: tf.Tensor) -> tfgnn.
     def end(prefix: str, node_set_name: str, field: str) -> tuple[str, tf.Tensor]:
         starts = tf.cumsum(sizes[f"nodes/{node_set_name}.#size"], exclusive=True)
         local = tf.clip_by_value(fields[f"{prefix}.{field}"].values, -1, 2**30)
-        return node_set_name, tf.cast(local, tf.int32) + tf.repeat(starts, sizes[f"{prefix}.#size"])
+        offsets = tf.gather(starts, owners(sizes[f"{prefix}.#size"]))
+        return node_set_name, tf.cast(local, tf.int32) + offsets
+
+    def of_context(name: str, dtype: tf.DType) -> tfgnn.Field:
+        values = fields[f"context/{name}"]
+        return tf.cast(
+            values.values if isinstance(values, tf.RaggedTensor) else values[:, 0], dtype
+        )
 
     graph = tfgnn.GraphTensor.from_pieces(
+        context=tfgnn.Context.from_fields(
+            sizes=tf.ones_like(examples, tf.int32),
+            features={
+                name: of_context(name, wanted.dtype)
+                for name, wanted in spec.context_spec.features_spec.items()
+            },
+        ),
         node_sets={
             name: tfgnn.NodeSet.from_fields(
                 sizes=sizes[f"nodes/{name}.#size"], features=features(f"nodes/{name}", nodes)
@@ -65,7 +80,7 @@ def parse_graphs(schema: tfgnn.proto.GraphSchema, examples: tf.Tensor) -> tfgnn.
 
 
 def _ones_where_absent(values: tf.RaggedTensor, sizes: tf.Tensor) -> tf.Tensor:
-    given = tf.repeat(values.row_lengths() > 0, sizes)
+    given = tf.gather(values.row_lengths() > 0, owners(sizes))
     return tf.tensor_scatter_nd_update(
         tf.ones_like(given, tf.float32), tf.where(given), values.values
     )

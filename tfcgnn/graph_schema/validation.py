@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from tfcgnn.errors import InputError
 from tfcgnn.graph_schema import names
 from tfcgnn.graph_schema.crystal import crystal_schema
+from tfcgnn.graph_schema.segments import owners
 from tfcgnn.keras2 import tf, tfgnn
 
 Check = tuple[tf.Tensor, str]  # the positions of the graphs that fail, and why
@@ -24,10 +25,10 @@ def validate_graph(graph: tfgnn.GraphTensor, schema: tfgnn.proto.GraphSchema | N
             raise InputError(f"graph {int(failing[0])}: {reason}")
 
 
-def require(failing: tf.Tensor, reason: str) -> tf.Operation:
+def require(failing: tf.Tensor, reason: str, noun: str = "graph") -> tf.Operation:
     """An op that raises InvalidArgument, with the first position in the batch that fails."""
     message = tf.strings.join(
-        ["graph ", tf.strings.as_string(tf.reduce_min(failing)), ": ", reason]
+        [f"{noun} ", tf.strings.as_string(tf.reduce_min(failing)), ": ", reason]
     )
     return tf.debugging.Assert(tf.size(failing) == 0, [message])
 
@@ -59,15 +60,16 @@ def _fits(given: tf.TypeSpec, wanted: tf.TypeSpec) -> bool:
 
 def value_checks(graph: tfgnn.GraphTensor) -> Iterator[Check]:
     for name, piece in (*graph.node_sets.items(), *graph.edge_sets.items()):
-        graph_of = tf.repeat(tf.range(tf.size(piece.sizes)), piece.sizes)
+        graph_of = owners(piece.sizes)
         for wrong, reason in _feature_faults(piece.features, name):
-            yield tf.boolean_mask(graph_of, wrong), reason
+            yield tf.gather_nd(graph_of, tf.where(wrong)), reason
         if isinstance(piece, tfgnn.EdgeSet):
             for node_set_name, indices in piece.adjacency.get_indices_dict().values():
                 sizes = graph.node_sets[node_set_name].sizes
                 local = indices - tf.gather(tf.cumsum(sizes, exclusive=True), graph_of)
+                outside = (local < 0) | (local >= tf.gather(sizes, graph_of))
                 yield (
-                    tf.boolean_mask(graph_of, (local < 0) | (local >= tf.gather(sizes, graph_of))),
+                    tf.gather_nd(graph_of, tf.where(outside)),
                     f"an edge of '{name}' ends at a node that its graph does not have. "
                     "Number each graph's nodes from 0.",
                 )

@@ -1,8 +1,7 @@
 """From a merged graph to the serialized GraphTensor of each of its components."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -13,7 +12,7 @@ _Field = tuple[str, np.ndarray, np.ndarray]  # its key, its values, and each gra
 
 
 def serialized_graphs(
-    graph: tfgnn.GraphTensor, context: Mapping[str, Sequence[Any]] | None = None
+    graph: tfgnn.GraphTensor, context: Mapping[str, np.ndarray] | None = None
 ) -> list[bytes]:
     """What `tfgnn.write_example` gives, without the cost of making a GraphTensor of each graph.
 
@@ -21,9 +20,7 @@ def serialized_graphs(
     """
     examples = [tf.train.Example() for _ in range(int(graph.num_components))]
     ones = np.ones(len(examples), int)
-    added = [
-        (f"context/{name}", np.asarray(cells), ones) for name, cells in (context or {}).items()
-    ]
+    added = [(f"context/{name}", cells, ones) for name, cells in (context or {}).items()]
     for key, values, counts in (*_fields(graph), *added):
         kind = {"f": "float_list", "i": "int64_list"}.get(values.dtype.kind, "bytes_list")
         flat = iter(values.ravel().tolist())

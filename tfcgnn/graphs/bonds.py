@@ -13,11 +13,11 @@ from tfcgnn.settings.fields import BondSettings
 
 MAX_SITES = 100_000
 MAX_OCCUPANCY = 1.02  # refined occupancies are rounded, and often sum to a little over one
-_TIE = 1e-9
-_FLAT = 1e-9  # volume, as a share of the product of the cell's lengths
-_CELL_LENGTHS = (1e-3, 1e6)
+TIE = 1e-9
+FLAT = 1e-9  # volume, as a share of the product of the cell's lengths
+CELL_LENGTHS = (1e-3, 1e6)
 # Sites overlap when they are close both in angstrom and for their cell, whose scale is arbitrary.
-_OVERLAP_DISTANCE, _OVERLAP_RATIO, _COINCIDENT_RATIO = 0.1, 0.05, 1e-6
+OVERLAP_DISTANCE, OVERLAP_RATIO, _COINCIDENT_RATIO = 0.1, 0.05, 1e-6
 
 
 @dataclasses.dataclass(frozen=True)
@@ -95,7 +95,7 @@ class BondRule:
             far_sums = sums[active, sizes - 1][:, None] - near_sums
             gaps = far_sums / np.maximum(far, 1) - near_sums / near
             variances = near * far * gaps**2
-            best = (variances >= variances.max(axis=1, keepdims=True) * (1 - _TIE)).argmax(axis=1)
+            best = (variances >= variances.max(axis=1, keepdims=True) * (1 - TIE)).argmax(axis=1)
             split = gaps[np.arange(len(active)), best] > self.settings.shell_gap
             kept[active[split]] = near[best[split]]
             active = active[split & (best > 0)]
@@ -112,10 +112,10 @@ def _check_geometry(crystal: Crystal) -> None:
     if not (np.isfinite(crystal.lattice).all() and np.isfinite(crystal.frac_coords).all()):
         raise InputError("the cell or a coordinate is not a finite number. Correct it.")
     lengths = np.hypot.reduce(crystal.lattice, axis=1)
-    if lengths.max() > _CELL_LENGTHS[1]:
+    if lengths.max() > CELL_LENGTHS[1]:
         raise InputError(f"the cell is {lengths.max():g} angstrom long. Check its units.")
     volume = abs(np.linalg.det(crystal.lattice))
-    if lengths.min() < _CELL_LENGTHS[0] or volume <= _FLAT * lengths.prod():
+    if lengths.min() < CELL_LENGTHS[0] or volume <= FLAT * lengths.prod():
         raise InputError("the cell is flat: it has no volume. Check its lengths and angles.")
 
 
@@ -126,7 +126,7 @@ def _check_overlap(
     ratios: np.ndarray,
     occupancy: np.ndarray,
 ) -> None:
-    close = np.flatnonzero((distances < _OVERLAP_DISTANCE) & (ratios < _OVERLAP_RATIO))
+    close = np.flatnonzero((distances < OVERLAP_DISTANCE) & (ratios < OVERLAP_RATIO))
     # Split sites, of which only one is filled at a time, may be as close as they like.
     both_filled = occupancy[centres[close]] + occupancy[others[close]] > MAX_OCCUPANCY
     overlapping = close[both_filled | (ratios[close] < _COINCIDENT_RATIO)]

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tfcgnn.graph_schema import names
+from tfcgnn.graph_schema.segments import owners
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.layers.base import Layer, serializable
 from tfcgnn.layers.dense import Dense
@@ -86,16 +87,15 @@ class NodeEmbedding(Layer):
 
         weights = nodes.features.get(self.weight_feature_name)
         if isinstance(ids, tf.RaggedTensor):
-            count, splits, ids = tf.size(ids.row_splits) - 1, ids.row_splits, ids.values
-            entries = tf.range(tf.size(ids), dtype=splits.dtype)
-            owners = tf.searchsorted(splits[1:], entries, side="right")
+            count, lengths, ids = tf.size(ids.row_splits) - 1, ids.row_lengths(), ids.values
+            node_of = owners(lengths, tf.size(ids))
             weights = None if weights is None else weights.values
         else:
             count = tf.shape(ids)[0]
-            owners = None if ids.shape.rank == 1 else tf.range(tf.size(ids)) // tf.shape(ids)[1]
+            node_of = None if ids.shape.rank == 1 else tf.range(tf.size(ids)) // tf.shape(ids)[1]
         table, rows = self._lookup(tf.cast(tf.reshape(ids, [-1]), tf.int64))
         weights = None if weights is None else tf.reshape(weights, [-1])
-        return SparseMatrix(count, owners, rows, weights) @ table
+        return SparseMatrix(count, node_of, rows, weights) @ table
 
     def _lookup(self, ids: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """A table of all known ids, whose extra last row stays zero, and each id's row in it."""

@@ -3,6 +3,7 @@
 import functools
 
 from tfcgnn.graph_schema.names import MULTIPLICITY
+from tfcgnn.graph_schema.segments import owners
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.layers.sparse import SparseMatrix
 
@@ -18,8 +19,8 @@ def divided(totals: tf.Tensor, counts: tf.Tensor) -> tf.Tensor:
     return totals * tf.cast(tf.math.reciprocal_no_nan(counts), totals.dtype)[:, None]
 
 
-def _shares(weights: tf.Tensor, totals: tf.Tensor, owners: tf.Tensor) -> tf.Tensor:
-    return weights * tf.gather(tf.math.reciprocal_no_nan(totals), owners)
+def _shares(weights: tf.Tensor, totals: tf.Tensor, groups: tf.Tensor) -> tf.Tensor:
+    return weights * tf.gather(tf.math.reciprocal_no_nan(totals), groups)
 
 
 class Nodes:
@@ -38,9 +39,7 @@ class Nodes:
 
     @functools.cached_property
     def _graph_of(self) -> tf.Tensor:
-        # Unlike tf.repeat, this has a shape that XLA knows in advance.
-        ends = tf.cumsum(tf.cast(self._set.sizes, tf.int32))
-        return tf.searchsorted(ends, tf.range(self.size), side="right")
+        return owners(self._set.sizes, self.size)
 
     def count_per_graph(self) -> tf.Tensor:
         return tf.math.unsorted_segment_sum(self.multiplicity, self._graph_of, self._graph_count)

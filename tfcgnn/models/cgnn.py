@@ -79,13 +79,17 @@ class CGNN(tf.keras.Model):
         self(crystal_tensor([]))  # creates the weights, so that they can be loaded at once
 
     def call(self, graph: tfgnn.GraphTensor) -> tf.Tensor:
+        return self.regression(graph, state=self.embed(graph))
+
+    def embed(self, graph: tfgnn.GraphTensor) -> tf.Tensor:
+        """Each crystal's vector, of which the outputs are a linear function."""
         after_blocks = []
         graph = updated(graph, ATOMS, self.embedding)
         for block in self.blocks:
             graph = updated(graph, ATOMS, block)
             after_blocks.append(graph)
         pooled = self.pooling(after_blocks[-self.pooling.blocks :])
-        return self.regression(graph, state=self.graph_net(graph, state=pooled))
+        return self.graph_net(graph, state=pooled)
 
     def get_config(self) -> dict[str, Any]:
         return {

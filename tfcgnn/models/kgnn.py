@@ -117,6 +117,10 @@ class KGNN(tf.keras.Model):
         return [start, *convs]
 
     def call(self, graph: tfgnn.GraphTensor) -> tf.Tensor:
+        return self.regression(graph, state=self.embed(graph))
+
+    def embed(self, graph: tfgnn.GraphTensor) -> tf.Tensor:
+        """Each graph's vector, of which the outputs are a linear function."""
         state = self.embedding(graph, node_set_name=names.NODES)
         if self.attributes is not None:
             known, values = self.vocabulary, graph.node_sets[names.NODES][names.ATTRIBUTES]
@@ -127,7 +131,7 @@ class KGNN(tf.keras.Model):
         for k, updates in zip(self.settings.higher_orders, self.orders, strict=True):
             for update in updates:
                 graph = updated(graph, names.sets(k), update)
-        return self.regression(graph, state=self.head(graph, state=self.readout(graph)))
+        return self.head(graph, state=self.readout(graph))
 
     def get_config(self) -> dict[str, Any]:
         return {

@@ -1,32 +1,74 @@
-"""The SavedModel for TF Serving."""
+"""Any Keras model on graphs, as a SavedModel."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from tfcgnn.graph_schema.parsing import parse_graphs
+from tfcgnn.errors import InputError
+from tfcgnn.graph_schema.crystal import crystal_spec
+from tfcgnn.graph_schema.derived import schema_of
+from tfcgnn.graph_schema.ksets import hierarchy_tensor
+from tfcgnn.graphs.bonds import BondRule
 from tfcgnn.keras2 import tf, tfgnn
-from tfcgnn.layers.sparse import portable_ops
-from tfcgnn.storage import atomic
+from tfcgnn.models.cgnn import CGNN
+from tfcgnn.models.kgnn import KGNN
+from tfcgnn.serving.saved_model import Tensors, write_version
+from tfcgnn.settings.resolve import resolve_group
 
 
 def export(
     model: tf.keras.Model,
-    outputs_of: Callable[[tfgnn.GraphTensor], dict[str, tf.Tensor]],
-    schema: tfgnn.proto.GraphSchema,
-    path: Path,
-) -> None:
-    @tf.function(input_signature=[tf.TensorSpec([None], tf.string, name="examples")])
-    def serving_default(examples: tf.Tensor) -> dict[str, tf.Tensor]:
-        return outputs_of(parse_graphs(schema, examples))
+    folder: str | os.PathLike[str],
+    targets: Sequence[str] | None = None,
+    *,
+    schema: tfgnn.proto.GraphSchema | None = None,
+    **settings: Any,
+) -> Path:
+    """Writes the next numbered version of a model for TF Serving into `folder`, and gives its path.
 
-    # Only the variables are tracked: tracing every Keras layer on its own would take a minute.
-    archive = tf.Module()
-    archive.weights = list(model.weights)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with atomic(path) as draft, portable_ops():
-        tf.saved_model.save(
-            archive,
-            str(draft),
-            {"serving_default": serving_default},
-            tf.saved_model.SaveOptions(experimental_custom_gradients=False),
+    Args:
+        model: Maps a merged graph to a tensor, or a dict of tensors, with a row for each graph.
+        folder: The model's base path.
+        targets: A name for each column of the tensor. Without them, it is served whole as `output`.
+        schema: The graphs' schema. By default that of the model's `Input`, or else of crystals.
+        **settings: The changes to the bond rule that `crystal_graphs` was given for training.
+    """
+    rule = BondRule(resolve_group("graph", settings))
+    if not model.built:
+        raise InputError("the model has no weights yet. Train it, or call it on a graph first.")
+    if schema is None:
+        schema = schema_of(_spec_of(model))
+    plain = schema_of(tfgnn.create_graph_spec_from_schema_pb(schema))
+    takes_crystals = plain == schema_of(crystal_spec())
+
+    def readout(graph: tfgnn.GraphTensor) -> tuple[Tensors, tf.Tensor | None]:
+        if type(model) not in (CGNN, KGNN):
+            return _named(model(graph, training=False), targets), None
+        embedding = model.embed(graph)
+        return _named(model.regression(graph, state=embedding), targets), embedding
+
+    return write_version(Path(folder), model, readout, schema, rule if takes_crystals else None)
+
+
+def _spec_of(model: tf.keras.Model) -> tfgnn.GraphTensorSpec:
+    if isinstance(model, KGNN):
+        return hierarchy_tensor([], model.settings, len(model.vocabulary.attribute_mean)).spec
+    return model.inputs[0].type_spec if model.inputs else crystal_spec()
+
+
+def _named(outputs: Any, targets: Sequence[str] | None) -> Tensors:
+    if isinstance(outputs, Mapping) and targets is None:
+        return dict(outputs)
+    if not tf.is_tensor(outputs):
+        raise InputError("the model must return one tensor, or a dict if no targets are given.")
+    if targets is None:
+        return {"output": outputs}
+    names = [targets] if isinstance(targets, str) else list(targets)
+    outputs = outputs[:, None] if outputs.shape.rank == 1 else outputs
+    if len(set(names)) != len(names) or not outputs.shape.is_compatible_with([None, len(names)]):
+        raise InputError(
+            f"the model's output has the shape {outputs.shape}, but the targets are {names}. "
+            "Give one distinct name for each column."
         )
+    return dict(zip(names, tf.unstack(outputs, len(names), axis=1), strict=True))

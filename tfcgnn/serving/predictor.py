@@ -12,13 +12,14 @@ import pandas as pd
 from tfcgnn.errors import InputWarning
 from tfcgnn.graph_schema.derived import schema_of
 from tfcgnn.graph_schema.families import tensor_of
+from tfcgnn.graphs.bonds import BondRule
 from tfcgnn.graphs.elements import HEAVIEST, symbol
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.models.cgnn import CGNN
 from tfcgnn.models.kgnn import KGNN
 from tfcgnn.readers.inputs import Inputs
-from tfcgnn.serving.export import export
 from tfcgnn.serving.run_config import WEIGHTS_FILE, RunConfig
+from tfcgnn.serving.saved_model import Tensors, write_version
 from tfcgnn.serving.weights import load_weights
 from tfcgnn.settings.fields import KGNNSettings
 
@@ -44,10 +45,11 @@ class Predictor:
     def tensor(self, graphs: Sequence[Any]) -> tfgnn.GraphTensor:
         return tensor_of(graphs, self.config.settings, self.config.node_kind)
 
-    def outputs(self, graph: tfgnn.GraphTensor) -> dict[str, tf.Tensor]:
-        """The targets, and then the probabilities of their classes."""
+    def readout(self, graph: tfgnn.GraphTensor) -> tuple[Tensors, tf.Tensor]:
+        """The targets followed by the probabilities of their classes, and the embeddings."""
+        embedding = self.model.embed(graph)
         sizes = [target.size for target in self.config.targets]
-        parts = tf.split(self.model(graph, training=False), sizes, axis=1)
+        parts = tf.split(self.model.regression(graph, state=embedding), sizes, axis=1)
         outputs: dict[str, tf.Tensor] = {}
         extras: dict[str, tf.Tensor] = {}
         for target, values in zip(self.config.targets, parts, strict=True):
@@ -57,26 +59,35 @@ class Predictor:
                 extras.update(zip(target.probability_names, probabilities, strict=True))
             else:
                 outputs[target.name] = values[:, 0]
-        return outputs | extras
+        return outputs | extras, embedding
 
-    def table(self, ids: Sequence[str], chunks: Iterable[tfgnn.GraphTensor]) -> pd.DataFrame:
-        parts = [self.outputs(graph) for graph in chunks]
+    def table(
+        self, ids: Sequence[str], chunks: Iterable[tfgnn.GraphTensor], embeddings: bool = False
+    ) -> pd.DataFrame:
+        parts, vectors = [], []
+        for outputs, embedding in map(self.readout, chunks):
+            parts.append(outputs)
+            vectors.append(embedding if embeddings else embedding[:, :0])
         columns: dict[str, Any] = {"id": list(ids)}
         for name in parts[0]:
             values = np.concatenate([part[name] for part in parts])
             columns[name] = [text.decode() for text in values] if values.dtype == object else values
-        return pd.DataFrame(columns)
+        extras = pd.DataFrame(np.concatenate(vectors)).add_prefix("embedding_")
+        return pd.concat([pd.DataFrame(columns), extras], axis=1)
 
-    def predict(self, inputs: Inputs) -> pd.DataFrame:
+    def predict(self, inputs: Inputs, embeddings: bool = False) -> pd.DataFrame:
         if self.config.node_kind.labels != "degrees":
             self._warn_of_new_labels(inputs)
         graphs, size = inputs.graphs, self.config.settings.training.prediction_batch_size
         starts = range(0, max(len(graphs), 1), size)
-        return self.table(inputs.ids, (self.tensor(graphs[i : i + size]) for i in starts))
+        chunks = (self.tensor(graphs[start : start + size]) for start in starts)
+        return self.table(inputs.ids, chunks, embeddings)
 
-    def export(self, path: Path) -> None:
-        schema = schema_of(self.tensor([]).spec)
-        export(self.model, self.outputs, schema, path / "1")
+    def export(self, base: Path) -> Path:
+        config, schema = self.config, schema_of(self.tensor([]).spec)
+        takes_structures = isinstance(self.model, CGNN) and config.node_kind.labels == "elements"
+        rule = BondRule(config.settings.graph, config.radii) if takes_structures else None
+        return write_version(base, self.model, self.readout, schema, rule)
 
     def _warn_of_new_labels(self, inputs: Inputs) -> None:
         seen, are_elements = (

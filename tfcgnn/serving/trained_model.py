@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from tfcgnn.keras2 import tfgnn
@@ -12,6 +13,7 @@ from tfcgnn.readers.layouts import TableOptions
 from tfcgnn.readers.problems import raise_if_any
 from tfcgnn.serving.predictor import Predictor, load_predictor
 from tfcgnn.serving.run_config import RunConfig
+from tfcgnn.serving.shipped import find_model
 
 
 class TrainedModel:
@@ -34,6 +36,15 @@ class TrainedModel:
         """The table that `tfcgnn-predict` prints."""
         return self._predictor.predict(self._read(inputs))
 
+    def embeddings(self, inputs: Any) -> np.ndarray:
+        """A vector for each input: the model's last state before its linear output."""
+        table = self._predictor.predict(self._read(inputs), embeddings=True)
+        return np.asarray(table.iloc[:, -self.model.regression.dense.kernel.shape[0] :])
+
+    def export(self, folder: str | os.PathLike[str]) -> Path:
+        """Writes the next numbered version for TF Serving into `folder`, and gives its path."""
+        return self._predictor.export(Path(folder))
+
     def graphs(self, inputs: Any) -> tfgnn.GraphTensor:
         """The graphs that `model` and the SavedModel take, built with the run's own settings."""
         return self._predictor.tensor(self._read(inputs).graphs)
@@ -45,5 +56,6 @@ class TrainedModel:
 
 
 def load(folder: str | os.PathLike[str]) -> TrainedModel:
-    """The trained model in a run folder."""
-    return TrainedModel(load_predictor(Path(folder), RunConfig.read(Path(folder))))
+    """The trained model in a run folder, or a shipped one: "formation_energy" or "band_gap"."""
+    found = find_model(folder)
+    return TrainedModel(load_predictor(found, RunConfig.read(found)))

@@ -101,7 +101,7 @@ class KGNNSettings:
     node_attributes: bool = setting(True, "use the nodes' attributes, if they have any")
 
     width: int = setting(64, "size of a node's state", ge=2, le=MAX_WIDTH)
-    activation: Activation = setting("elu", "activation of every layer")
+    activation: Activation = setting("relu", "activation of every layer")
     node_layers: int = setting(3, "convolutions on the nodes", ge=0, le=MAX_DEPTH)
     aggregation: Literal["sum", "mean", "max"] = setting("sum", "of a node's neighbours")
     merge: Literal["sum", "concat", "gru"] = setting("sum", "of a node with its neighbours")

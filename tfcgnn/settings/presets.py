@@ -52,12 +52,10 @@ CGNN_PRESETS: dict[str, dict[str, Any]] = {
 }
 
 _KGNN_TRAINING: dict[str, Any] = {
-    "epochs": 100,
     "batch_size": 32,
     "optimizer": "adam",
-    "learning_rate": 1e-3,
+    "learning_rate": 5e-3,
     "weight_decay": 0.0,
-    "clip_norm": None,
 }
 KGNN_PRESETS = {
     "1-gnn": _KGNN_TRAINING | {"orders": (1,)},

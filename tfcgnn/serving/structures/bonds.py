@@ -1,0 +1,113 @@
+"""From a request to its crystal graphs. They are full graphs, which predict as quotients do."""
+
+import math
+from collections.abc import Callable, Mapping
+
+from tfcgnn.graph_schema import names
+from tfcgnn.graphs.bonds import OVERLAP_DISTANCE, OVERLAP_RATIO, TIE, BondRule
+from tfcgnn.keras2 import tf, tfgnn
+from tfcgnn.serving.structures.lattices import volumes
+from tfcgnn.serving.structures.refusals import MAX_BONDS, limited, unless
+from tfcgnn.serving.structures.request import Crystals, read_request
+from tfcgnn.serving.structures.search import pairs_within
+from tfcgnn.settings.fields import BondSettings
+
+
+def bonded_graphs(inputs: Mapping[str, tf.Tensor], rule: BondRule) -> tfgnn.GraphTensor:
+    crystals = read_request(inputs, rule.radii)
+    centres, others, ratios = _candidates(crystals, rule.settings)
+    receivers, senders = _nearest_groups(centres, others, ratios, rule.settings)
+    counts = tf.math.unsorted_segment_sum(
+        tf.ones_like(receivers), tf.gather(crystals.crystal_of, receivers), tf.size(crystals.sizes)
+    )
+    counts, senders, receivers = limited(counts, MAX_BONDS, "edges", [counts, senders, receivers])
+    ones = tf.ones_like(crystals.atomic_numbers, tf.float32)
+
+    def per_site(values: tf.Tensor) -> tf.RaggedTensor:
+        splits = tf.range(tf.size(values) + 1)
+        return tf.RaggedTensor.from_row_splits(values, splits, validate=False)
+
+    atoms = tfgnn.NodeSet.from_fields(
+        sizes=crystals.sizes,
+        features={
+            names.ATOMIC_NUMBER: per_site(crystals.atomic_numbers),
+            names.OCCUPANCY: per_site(ones),
+            names.MULTIPLICITY: ones,
+        },
+    )
+    bonds = tfgnn.EdgeSet.from_fields(
+        sizes=counts,
+        features={names.MULTIPLICITY: tf.ones_like(senders, tf.float32)},
+        adjacency=tfgnn.Adjacency.from_indices((names.ATOMS, senders), (names.ATOMS, receivers)),
+    )
+    return tfgnn.GraphTensor.from_pieces(
+        node_sets={names.ATOMS: atoms}, edge_sets={names.BONDS: bonds}
+    )
+
+
+def _candidates(crystals: Crystals, settings: BondSettings) -> list[tf.Tensor]:
+    """Centres, their candidates and the ratios, sorted by centre and then by ratio.
+
+    Only the larger atom of a pair searches, to twice its radius. The radii are scaled to the
+    volume, so that finds about 14 atoms on average, whatever the elements.
+    """
+    crystal_of = crystals.crystal_of
+    spheres = tf.math.unsorted_segment_sum(
+        4 / 3 * math.pi * crystals.radii**3, crystal_of, tf.size(crystals.sizes)
+    )
+    scales = settings.radius_factor * (tf.abs(volumes(crystals.lattices)) / spheres) ** (1 / 3)
+    radii = crystals.radii * tf.gather(scales, crystal_of)
+    centres, others, distances = pairs_within(crystals, 2 * radii)
+    own, theirs = tf.gather(radii, centres), tf.gather(radii, others)
+    ratios = distances / (own + theirs)
+    ratios = unless(
+        (distances < OVERLAP_DISTANCE) & (ratios < OVERLAP_RATIO),
+        f"two atoms overlap: they are less than {OVERLAP_DISTANCE} angstrom apart. Remove one.",
+        ratios,
+        tf.gather(crystal_of, centres),
+    )
+    direct = tf.where((ratios < 1) & (theirs <= own))[:, 0]
+    mirrored = tf.where((ratios < 1) & (theirs < own))[:, 0]
+    columns = [
+        tf.concat([tf.gather(first, direct), tf.gather(second, mirrored)], 0)
+        for first, second in ((centres, others), (others, centres), (ratios, ratios))
+    ]
+    order = tf.argsort(tf.cast(2 * columns[0], tf.float64) + columns[2])
+    return [tf.gather(column, order) for column in columns]
+
+
+def _nearest_groups(
+    centres: tf.Tensor, others: tf.Tensor, ratios: tf.Tensor, settings: BondSettings
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Repeated exact 2-means on each centre's ratios, until no centre drops a group."""
+
+    def split(_: tf.Tensor, *columns: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        centres, _, ratios = columns
+        places = tf.range(tf.size(centres))
+
+        def by_centre(reduce: Callable[..., tf.Tensor], values: tf.Tensor) -> tf.Tensor:
+            return tf.gather(reduce(values, centres), centres)
+
+        first = by_centre(tf.math.segment_min, places)
+        near = tf.cast(places - first + 1, tf.float64)
+        size = by_centre(tf.math.segment_max, near)
+        far = size - near
+        # Each centre's deviations add up to zero, so one running sum stays precise for them all.
+        deviations = by_centre(tf.math.segment_mean, ratios) - ratios
+        sums = tf.cumsum(deviations)
+        sums -= tf.gather(sums - deviations, first)
+        gaps = tf.math.divide_no_nan(sums * size, near * far)  # from the near mean to the far one
+        variances = near * far * gaps * gaps
+        is_tied = variances >= by_centre(tf.math.segment_max, variances) * (1 - TIE)
+        best = by_centre(tf.math.segment_min, tf.where(is_tied, places, tf.size(places)))
+        dropped = (places > best) & (tf.gather(gaps, best) > settings.shell_gap)
+        kept = tf.where(~dropped)[:, 0]
+        return tf.reduce_any(dropped), *(tf.gather(column, kept) for column in columns)
+
+    _, centres, others, _ = tf.while_loop(
+        lambda has_changed, *_: has_changed,
+        split,
+        (tf.constant(True), centres, others, ratios),
+        maximum_iterations=settings.max_splits,
+    )
+    return centres, others
