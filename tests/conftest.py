@@ -34,3 +34,9 @@ def run(tmp_path_factory, cif_folder):
     targets = ["--target", "energy", support.AWKWARD_NAME]
     assert support.train(cif_folder, "--out", out, *targets, *support.TINY, "--epochs", 40) == 0
     return out
+
+
+@pytest.fixture
+def no_export(monkeypatch):
+    """For tests of training alone: the export takes longer than a small run."""
+    monkeypatch.setattr("tfcgnn.serving.predictor.Predictor.export", lambda *_: None)

@@ -13,6 +13,7 @@ import pytest
 from pymatgen.core import Element, Lattice, Structure
 
 from tfcgnn.cli import predict as predict_command
+from tfcgnn.cli import prepare as prepare_command
 from tfcgnn.cli import train as train_command
 from tfcgnn.graphs.crystal import CrystalGraph
 from tfcgnn.keras2 import tf
@@ -35,6 +36,10 @@ def shared_json(name):
 
 def train(*arguments):
     return train_command.main([str(argument) for argument in arguments])
+
+
+def prepare(*arguments):
+    return prepare_command.main([str(argument) for argument in arguments])
 
 
 def predict(*arguments):

@@ -50,6 +50,7 @@ def test_a_tu_folder_is_classified_with_no_flag(tmp_path, capsys):
         tfcgnn.load(run).predict(binary("Na", "Cl"))
 
 
+@pytest.mark.usefixtures("no_export")
 def test_regression_on_a_tu_folder(tmp_path, capsys):
     write_tu_folder(tmp_path / "d")
     common = [tmp_path / "d", "--out", tmp_path / "run", "--target", "attribute_1"]

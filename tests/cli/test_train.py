@@ -36,6 +36,7 @@ def test_the_run_folder_holds_honest_test_errors(run, cif_folder):
         assert metrics["test"][name]["mae"] < guessed / 3
 
 
+@pytest.mark.usefixtures("no_export")
 def test_early_stopping_keeps_the_best_epoch(cif_folder, tmp_path, capsys):
     erratic = ["--learning-rate", 0.1, "--schedule", "constant", "--patience", 2, "--loss", "mse"]
     assert train(cif_folder, "--out", tmp_path, "--target", "ENERGY", *TINY, *erratic) == 0
@@ -46,6 +47,7 @@ def test_early_stopping_keeps_the_best_epoch(cif_folder, tmp_path, capsys):
     assert "always guessing the mean" in capsys.readouterr().out
 
 
+@pytest.mark.usefixtures("no_export")
 def test_a_nan_loss_stops_the_run_and_keeps_the_best_weights(
     cif_folder, tmp_path, capsys, monkeypatch
 ):
@@ -58,6 +60,7 @@ def test_a_nan_loss_stops_the_run_and_keeps_the_best_weights(
     assert np.isfinite(tfcgnn.load(tmp_path).predict(cif_folder)["energy"]).all()
 
 
+@pytest.mark.usefixtures("no_export")
 def test_folds_can_be_run_one_by_one_and_one_seed_gives_one_result(cif_folder, tmp_path, capsys):
     common = [cif_folder, "--out", tmp_path, "--target", "energy", *TINY, "--epochs", 1]
     assert train(*common, "--folds", 2) == 0
@@ -73,6 +76,7 @@ def test_folds_can_be_run_one_by_one_and_one_seed_gives_one_result(cif_folder, t
     assert read(tmp_path / "metrics.json")["test"]["energy"]["mae"] == pytest.approx(together)
 
 
+@pytest.mark.usefixtures("no_export")
 def test_overwrite_skip_invalid_and_settings_from_a_config(run, cif_folder, tmp_path):
     out, data = shutil.copytree(run, tmp_path / "run"), shutil.copytree(cif_folder, tmp_path / "d")
     (out / "notes.txt").write_text("mine")
