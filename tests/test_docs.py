@@ -2,6 +2,8 @@ import re
 
 import pytest
 
+import tfcgnn
+from tests.serving import rest
 from tests.support import ROOT
 from tfcgnn.cli import inspect, predict, prepare, train
 
@@ -15,6 +17,10 @@ EXAMPLES = {
 
 @pytest.mark.parametrize("page", EXAMPLES)
 def test_the_python_examples_run_and_print_numbers(page, run, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("tfcgnn.cli.data_source.load_example", lambda: tfcgnn.load_example()[:300])
+    monkeypatch.setattr("urllib.request.urlopen", rest.urlopen)
+    if "prepared/" in "".join(EXAMPLES[page]):
+        assert prepare.main(["--example", "--out", str(tmp_path / "prepared")]) == 0
     (tmp_path / "run").symlink_to(run)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
@@ -24,6 +30,14 @@ def test_the_python_examples_run_and_print_numbers(page, run, tmp_path, monkeypa
     printed = capsys.readouterr().out
     assert re.search(r"\d", printed)
     assert "nan" not in printed.lower()
+
+
+def test_links_lead_to_pages_and_headings():
+    for page in [*PAGES, ROOT / "saved_models" / "README.md"]:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            headings = re.findall(r"^#+ (.*)", (page.parent / (path or page)).read_text(), re.M)
+            anchors = [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
+            assert anchor in ["", *anchors], (page.name, path, anchor)
 
 
 def test_the_manual_names_only_flags_that_exist():

@@ -42,7 +42,8 @@ def test_slurm_describes_the_cluster(monkeypatch):
         monkeypatch.setenv(f"SLURM_{name}", str(value))
     resolver = devices._resolver()
     assert resolver.cluster_spec().as_dict() == {"worker": ["n1:8888", "n2:8888"]}
-    assert resolver.get_task_info() == ("worker", 1)
+    assert (resolver.task_type, resolver.task_id) == ("worker", 1)
+    assert resolver.num_accelerators() == {"GPU": 0}
 
 
 @pytest.mark.parametrize(

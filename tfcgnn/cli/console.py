@@ -14,14 +14,6 @@ from typing import Any, NoReturn
 from tfcgnn import __version__
 from tfcgnn.errors import InputError, InputWarning, LostWorkerError
 
-_TENSORFLOW_DEFAULTS = {
-    "TF_CPP_MIN_LOG_LEVEL": "3",
-    # oneDNN prepares and caches a kernel for each shape, and every batch of graphs has a new one.
-    "TF_ENABLE_ONEDNN_OPTS": "0",
-    # Our ops are small: running several at once beats sharing each one out among all cores.
-    "TF_NUM_INTRAOP_THREADS": str(max(1, (os.cpu_count() or 1) // 2)),
-}
-
 
 class Parser(argparse.ArgumentParser):
     def __init__(self, prog: str, **kwargs: Any) -> None:
@@ -77,6 +69,23 @@ def _termination_as_interrupt() -> Iterator[None]:
         signal.signal(signal.SIGTERM, before)
 
 
+def configure_tensorflow() -> None:
+    """Makes it quiet, and quick on a CPU. This must come before it is loaded."""
+    import joblib
+
+    defaults = {
+        "TF_CPP_MIN_LOG_LEVEL": "3",
+        # oneDNN prepares and caches a kernel for each shape, and every batch has a new one.
+        "TF_ENABLE_ONEDNN_OPTS": "0",
+        # Our ops are small: running several at once beats sharing each one out among all cores.
+        "TF_NUM_INTRAOP_THREADS": str(max(1, joblib.cpu_count() // 2)),
+    }
+    for name, value in defaults.items():
+        os.environ.setdefault(name, value)
+    for library in ("tensorflow", "absl"):
+        logging.getLogger(library).addFilter(lambda record: record.levelno >= logging.ERROR)
+
+
 @contextlib.contextmanager
 def resource_errors() -> Iterator[None]:
     """Around TensorFlow, which has its own errors for a full disk or memory."""
@@ -96,10 +105,7 @@ def run(
 ) -> int:
     """Runs a command, with a short message instead of a traceback when the fault is not ours."""
     arguments = parser.parse_intermixed_args(argv)
-    for name, value in _TENSORFLOW_DEFAULTS.items():
-        os.environ.setdefault(name, value)
-    for library in ("tensorflow", "absl"):
-        logging.getLogger(library).addFilter(lambda record: record.levelno >= logging.ERROR)
+    configure_tensorflow()
     arguments.typed = [parser.prog, *(sys.argv[1:] if argv is None else argv)]
     with warnings.catch_warnings(action="ignore"), _termination_as_interrupt():
         warnings.simplefilter("always", InputWarning)

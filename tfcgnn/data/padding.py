@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -32,20 +33,38 @@ class Padding:
             for name, piece in (*graph.node_sets.items(), *graph.edge_sets.items())
         ]
         rung = tf.reduce_max(too_small)
-        sizes = tfgnn.SizeConstraints(
-            self._graphs,
-            {name: tf.gather(self._ladders[name], rung) for name in graph.node_sets},
-            {name: tf.gather(self._ladders[name], rung) for name in graph.edge_sets},
-        )
-        dense = {
-            name: {key: _dense(values) for key, values in nodes.features.items()}
+        # tfgnn.pad_to_total_sizes takes only sizes that are known when it is traced.
+        totals = {name: tf.gather(ladder, rung) for name, ladder in self._ladders.items()}
+        node_sets = {
+            name: tfgnn.NodeSet.from_fields(**self._fields(nodes, totals[name]))
             for name, nodes in graph.node_sets.items()
         }
-        padded, _ = tfgnn.pad_to_total_sizes(
-            graph.replace_features(node_sets=dense), sizes, validate=False
-        )
-        missing = self._graphs - tf.shape(targets)[0]
-        return padded, tf.pad(targets, [[0, missing], [0, 0]], constant_values=math.nan)
+        edge_sets = {}
+        for name, edges in graph.edge_sets.items():
+            ends = [
+                (end, _extended(indices, totals[name], totals[end] - 1))
+                for _, (end, indices) in sorted(edges.adjacency.get_indices_dict().items())
+            ]
+            edge_sets[name] = tfgnn.EdgeSet.from_fields(
+                **self._fields(edges, totals[name]), adjacency=tfgnn.Adjacency.from_indices(*ends)
+            )
+        padded = tfgnn.GraphTensor.from_pieces(node_sets=node_sets, edge_sets=edge_sets)
+        return padded, _extended(targets, self._graphs, math.nan)
+
+    def _fields(self, piece: tfgnn.NodeSet | tfgnn.EdgeSet, total: tf.Tensor) -> dict[str, Any]:
+        rest = total - tf.reduce_sum(piece.sizes)
+        return {
+            "sizes": tf.concat([_extended(piece.sizes, self._graphs - 1), [rest]], 0),
+            "features": {
+                name: _extended(_dense(values), total) for name, values in piece.features.items()
+            },
+        }
+
+
+def _extended(values: tf.Tensor, rows: Any, filler: Any = 0) -> tf.Tensor:
+    room = [[0, rows - tf.shape(values)[0]]] + [[0, 0]] * (values.shape.rank - 1)
+    padded = tf.pad(values, room, constant_values=filler)
+    return tf.ensure_shape(padded, [None, *values.shape[1:]])
 
 
 def _dense(values: tfgnn.Field) -> tf.Tensor:

@@ -126,5 +126,15 @@ def _resolver() -> Any:
     if "SLURM_STEP_NUM_TASKS" not in os.environ:
         raise InputError("--strategy multi-worker needs a cluster. Set TF_CONFIG, or use srun.")
     with files.located("Slurm's environment"), files.library_errors("a job step"):
-        # Slurm decides which GPUs a task sees. Left to itself, the resolver fails without any.
-        return resolvers.SlurmClusterResolver(gpus_per_node=0, gpus_per_task=0, auto_set_gpu=False)
+        # It lists one task per GPU, so it is told of enough. Slurm decides which a task sees.
+        tasks = int(os.environ["SLURM_STEP_NUM_TASKS"])
+        slurm = resolvers.SlurmClusterResolver(
+            gpus_per_node=tasks, gpus_per_task=1, auto_set_gpu=False
+        )
+        return resolvers.SimpleClusterResolver(
+            slurm.cluster_spec(),
+            task_type=slurm.task_type,
+            task_id=slurm.task_id,
+            num_accelerators={"GPU": len(tf.config.get_visible_devices("GPU"))},
+            rpc_layer="grpc",
+        )
