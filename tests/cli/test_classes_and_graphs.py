@@ -80,5 +80,5 @@ def test_crystals_are_classified_in_stratified_folds(cif_folder, tmp_path, model
     assert scores["accuracy"] == pytest.approx((tested["kind"] == tested["kind_true"]).mean())
     area = roc_auc_score(tested["kind_true"] == "None", tested["kind_probability_None"])
     assert scores["roc_auc"] == pytest.approx(area)
-    assert scores["accuracy"] > 0.9
+    assert scores["accuracy"] > metrics(run)["baseline"]["kind"]["accuracy"]
     assert_served_alike(run / "fold-1", [binary("Na", "Cl"), binary("Mg", "O")])

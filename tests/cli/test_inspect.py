@@ -7,7 +7,7 @@ def test_it_prints_the_contents_and_neighbours_and_draws(tmp_path, capsys):
     assert main([*paths, "--plot", str(tmp_path / "graphs.svg")]) == 1
     printed = capsys.readouterr()
     assert "NaCl: Na4 Cl4\n  sites: 8 (2 distinct), bonds: 96" in printed.out
-    assert "1 Ti <- 6 O (sites 2 2 3 3 4 4)" in printed.out
+    assert "1 Ti <- 8 Sr, 6 O (sites 0 0 0 0 0 0 0 0 2 2 3 3 4 4)" in printed.out
     assert "gone.cif: there is no such file" in printed.err
     assert "SrTiO3: Sr1 Ti1 O3" in (tmp_path / "graphs.svg").read_text()
 

@@ -38,7 +38,9 @@ def test_the_quotient_has_each_unfolding_once_with_its_count(data, size):
 
 def test_a_supercell_costs_no_more_than_its_primitive_cell():
     structure = random_structure(3)
-    small, large = (BondRule().graph(from_structure(s)) for s in (structure, structure * (2, 3, 1)))
+    small, large = (
+        BondRule().bonded(from_structure(s)).quotient() for s in (structure, structure * (2, 3, 1))
+    )
     assert large.multiplicity.tolist() == (6 * small.multiplicity).tolist()
     assert large.senders.tolist() == small.senders.tolist()
     assert large.bond_multiplicity.tolist() == small.bond_multiplicity.tolist()

@@ -2,16 +2,13 @@
 
 import numpy as np
 import pytest
+from ase.build import bulk
 from pymatgen.core import Lattice, Structure
 from scipy.spatial.transform import Rotation
 
 import tfcgnn
-from tests.support import binary, random_structure, unreduced
-from tfcgnn.graph_schema.crystal import crystal_tensor
-from tfcgnn.graphs.bonds import BondRule
-from tfcgnn.graphs.crystal import BondedSites
+from tests.support import binary, random_structure
 from tfcgnn.keras2 import tf, tfgnn
-from tfcgnn.readers.structures.objects import from_structure
 from tfcgnn.serving.weights import load_weights, weights_file
 from tfcgnn.settings.presets import PRESETS
 
@@ -44,7 +41,7 @@ def model(request):
     model = tfcgnn.CGNN(request.param)
     # Fresh weights give every crystal nearly the same output, which would hide a fault.
     for _ in range(15):
-        model(tfcgnn.crystal_graphs(CRYSTALS), training=True)
+        model(tfcgnn.crystal_graphs(CRYSTALS, model.preset), training=True)
     outputs = predictions(model, CRYSTALS)
     model.regression.dense.kernel.assign(model.regression.dense.kernel * 0.1 / outputs.std())
     assert np.diff(np.sort(predictions(model, CRYSTALS)[:, 0])).min() > 2e-4
@@ -52,7 +49,7 @@ def model(request):
 
 
 def predictions(model, structures):
-    return model(tfcgnn.crystal_graphs(structures)).numpy()
+    return model(tfcgnn.crystal_graphs(structures, model.preset)).numpy()
 
 
 def assert_same(first, second):
@@ -80,7 +77,11 @@ def assert_same_in_training(model, first, second):
 @pytest.mark.parametrize("change", CHANGES)
 def test_the_description_of_a_crystal(model, change):
     changed = [CHANGES[change](structure) for structure in CRYSTALS]
-    assert_same(predictions(model, changed), predictions(model, CRYSTALS))
+    before, after = predictions(model, CRYSTALS), predictions(model, changed)
+    if change == "volume" and model.settings.bond_lengths:
+        assert np.abs(after - before).max() > 1e-2
+    else:
+        assert_same(after, before)
 
 
 def test_the_other_crystals_in_the_batch(model):
@@ -89,18 +90,41 @@ def test_the_other_crystals_in_the_batch(model):
 
 
 def test_padding(model):
-    graph = tfcgnn.crystal_graphs(CRYSTALS)
-    sizes = tfgnn.SizeConstraints(len(CRYSTALS) + 3, {"atoms": 50}, {"bonds": 90})
+    graph = tfcgnn.crystal_graphs(CRYSTALS, model.preset)
+    room = [
+        {name: int(piece.total_size) + 9 for name, piece in pieces.items()}
+        for pieces in (graph.node_sets, graph.edge_sets)
+    ]
+    sizes = tfgnn.SizeConstraints(len(CRYSTALS) + 3, *room)
     padded, _ = tfgnn.pad_to_total_sizes(graph, sizes)
     assert_same(model(padded)[: len(CRYSTALS)], model(graph))
     assert_same_in_training(model, padded, graph)
 
 
-def test_the_quotient(model):
-    crystals = [from_structure(structure * (2, 1, 1)) for structure in CRYSTALS]
-    bonded = [BondedSites(crystal.sites, *BondRule().bonds(crystal)) for crystal in crystals]
-    full, reduced = (crystal_tensor([*map(f, bonded)]) for f in (unreduced, BondedSites.quotient))
+def test_the_quotient(model, monkeypatch):
+    doubled = [structure * (2, 1, 1) for structure in CRYSTALS]
+    reduced = tfcgnn.crystal_graphs(doubled, model.preset)
+    monkeypatch.setattr("tfcgnn.graphs.quotient.MAX_ROUNDS", 0)  # which keeps every graph whole
+    full = tfcgnn.crystal_graphs(doubled, model.preset)
+    for name, nodes in full.node_sets.items():
+        assert set(nodes["multiplicity"].numpy()) == {1}
+        assert nodes.total_size >= 2 * reduced.node_sets[name].total_size
     assert_same_in_training(model, reduced, full)
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        (bulk("ZnS", "zincblende", 5.4), bulk("ZnS", "wurtzite", 5.4 / 2**0.5, u=3 / 8)),
+        (bulk("Co", "fcc", 3.5), bulk("Co", "hcp", 3.5 / 2**0.5, covera=(8 / 3) ** 0.5)),
+    ],
+    ids=["zinc blende and wurtzite", "fcc and hcp"],
+)
+def test_only_sets_tell_stackings_apart(model, pair):
+    if not model.settings.bond_lengths:
+        first, second = model.embed(tfcgnn.crystal_graphs(list(pair), model.preset)).numpy()
+        assert (np.abs(first - second).max() > 1e-5) == (model.preset == "cgnn-ksets")
+        assert (np.ptp(predictions(model, list(pair))) > 1e-5) == (model.preset == "cgnn-ksets")
 
 
 def test_saving_and_reloading(model, tmp_path):

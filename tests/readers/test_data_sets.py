@@ -37,7 +37,7 @@ def read(data, targets=(), **options):
 
 
 def assert_right(dataset):
-    expected = [BondRule().graph(from_structure(structure)) for structure in STRUCTURES]
+    expected = [BondRule().bonded(from_structure(structure)).quotient() for structure in STRUCTURES]
     assert [*map(graph_digest, dataset.graphs)] == [*map(graph_digest, expected)]
     np.testing.assert_array_equal(dataset.values[:, 0], VALUES)
 
@@ -103,7 +103,8 @@ def write_matbench(path):
 def write_original(folder, pack=lambda graph: graph, known=True):
     numbers, graphs = [3, 8, 26, 56], {}
     for name, structure in zip(IDS, STRUCTURES, strict=True):
-        senders, receivers = BondRule().bonds(from_structure(structure))
+        bonded = BondRule().bonded(from_structure(structure))
+        senders, receivers = bonded.senders, bonded.receivers
         nodes = [numbers.index(number) for number in structure.atomic_numbers]
         graphs[name] = pack((nodes, [senders[receivers == i].tolist() for i in range(len(nodes))]))
     folder.mkdir()

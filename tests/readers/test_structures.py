@@ -35,7 +35,7 @@ def formulas(source):
 
 def digest(source):
     (crystal,) = crystals_in(source)
-    return graph_digest(BondRule().graph(crystal))
+    return graph_digest(BondRule().bonded(crystal).quotient())
 
 
 def test_real_files_give_their_known_results():
@@ -52,7 +52,7 @@ def test_real_files_give_their_known_results():
         terms = {word.strip(",") for word in result.split() if word.strip(",")[-1].isdigit()}
         for crystal in crystals:
             assert not terms or set(contents(crystal.sites).split()) == terms, name
-            assert len(BondRule().graph(crystal).senders)
+            assert len(BondRule().bonded(crystal).quotient().senders)
 
 
 @pytest.mark.parametrize(

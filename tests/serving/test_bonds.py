@@ -10,28 +10,40 @@ from pymatgen.core import Lattice, Structure
 
 from tests.support import binary, random_structure, request_of, shared_json
 from tfcgnn.graphs.bonds import BondRule
+from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.keras2 import tf
 from tfcgnn.readers.structures.objects import from_structure
 from tfcgnn.serving.structures.bonds import bonded_graphs
 from tfcgnn.serving.structures.request import SPECS
-from tfcgnn.settings.fields import BondSettings
+from tfcgnn.settings.resolve import resolve
 
-SETTINGS = [BondSettings(), BondSettings(1.9, 0.1, 1), BondSettings(0.7, 0.01, 0)]
+SETTINGS = [
+    resolve({"bond_lengths": True, **changes})
+    for changes in (
+        {},
+        {"radius_factor": 1.9, "shell_gap": 0.1, "max_splits": 1},
+        {"radius_factor": 0.7, "shell_gap": 0.01, "max_splits": 0},
+        {"neighbours": 12},
+        {"neighbours": 1, "shell_tolerance": 0.3},
+    )
+]
+BOTH_RULES = pytest.mark.parametrize("settings", [SETTINGS[0], SETTINGS[3]])
 
 
 @functools.cache
 def builder(settings):
-    rule = BondRule(settings)
-    return tf.function(lambda inputs: bonded_graphs(inputs, rule), [SPECS], autograph=False)
+    recipe = GraphRecipe(settings)
+    return tf.function(lambda inputs: bonded_graphs(inputs, recipe), [SPECS], autograph=False)
 
 
 def assert_same_edges(structures, settings=SETTINGS[0]):
     bonds = builder(settings)(request_of(structures)).edge_sets["bonds"]
-    edges = np.stack([bonds.adjacency.source, bonds.adjacency.target], axis=1)
+    edges = np.stack([bonds.adjacency.source, bonds.adjacency.target, bonds["length"]], axis=1)
     first = 0
     for structure, ours in zip(structures, np.split(edges, np.cumsum(bonds.sizes)), strict=False):
-        theirs = np.stack(BondRule(settings).bonds(from_structure(structure)), axis=1)
-        assert sorted((ours - first).tolist()) == sorted(theirs.tolist())
+        bonded = BondRule(settings.graph).bonded(from_structure(structure))
+        theirs = np.stack([bonded.senders + first, bonded.receivers + first, bonded.lengths], 1)
+        np.testing.assert_allclose(sorted(ours.tolist()), sorted(theirs.tolist()), 0, 1e-4)
         first += len(structure)
 
 
@@ -55,7 +67,8 @@ def test_any_batch_of_any_cells(structures, settings):
     assert_same_edges(structures, settings)
 
 
-def test_ties_lone_atoms_vacuum_and_a_large_cell():
+@BOTH_RULES
+def test_ties_lone_atoms_vacuum_and_a_large_cell(settings):
     corner = np.indices((3, 3, 3)).reshape(3, -1).T / 40
     assert_same_edges(
         [
@@ -64,14 +77,17 @@ def test_ties_lone_atoms_vacuum_and_a_large_cell():
             Structure(Lattice.cubic(20), ["Cs", "He"], [[0, 0, -1e-20], [0.55, 0.5, 0.5]]),
             Structure(Lattice.cubic(90), ["Au"] * 27, corner),
             binary("Na", "Cl"),
-        ]
+        ],
+        settings,
     )
 
 
-def test_the_reference_crystals():
+@BOTH_RULES
+def test_the_reference_crystals(settings):
     items = shared_json("reference/cgnn-graphs.json.gz")
     assert_same_edges(
-        [Structure(item["lattice"], item["atomic_numbers"], item["frac_coords"]) for item in items]
+        [Structure(item["lattice"], item["atomic_numbers"], item["frac_coords"]) for item in items],
+        settings,
     )
 
 
@@ -94,11 +110,12 @@ def cluster(count, spacing, side):
         *(("num_atoms", count, "num_atoms is out of range") for count in (0, -1, 3, 2**31 - 1)),
     ],
 )
-def test_a_faulty_crystal_is_refused_with_its_position(name, value, cause):
+@BOTH_RULES
+def test_a_faulty_crystal_is_refused_with_its_position(name, value, cause, settings):
     request = request_of([binary("Na", "Cl")] * 3)
     request[name][1] = value
     with pytest.raises(tf.errors.InvalidArgumentError, match=f"crystal 1: .*{cause}"):
-        builder(SETTINGS[0])(request)
+        builder(settings)(request)
 
 
 @pytest.mark.parametrize(
@@ -108,6 +125,8 @@ def test_a_faulty_crystal_is_refused_with_its_position(name, value, cause):
         ((10, 1e-4, 30), SETTINGS[0], "overlap"),
         ((14, 0.2, 100), SETTINGS[0], "candidate pairs"),
         ((10, 0.2, 100), SETTINGS[2], "500,000 edges"),
+        ((10, 1e-4, 30), SETTINGS[3], "overlap"),
+        ((14, 0.2, 100), SETTINGS[3], "candidate pairs"),
     ],
 )
 def test_a_request_past_a_limit_is_refused(shape, settings, cause):

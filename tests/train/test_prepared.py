@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import tfcgnn
-from tests.support import AWKWARD_NAME, prepare, train
+from tests.support import AWKWARD_NAME, prepare, random_structure, session_of, train
 from tests.train.processes import assert_same_run
 from tfcgnn.data import preparation
 from tfcgnn.keras2 import tf, tfgnn
@@ -55,3 +55,20 @@ def test_a_truncated_shard_other_settings_and_an_overwrite_are_refused(
     assert train(copy, *job[1:], "--out", tmp_path / "run") == 1
     assert "graphs-00001.tfrecord is missing, cut short or changed" in capsys.readouterr().err
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("preset", ["cgnn-distance", "cgnn-ksets"])
+def test_the_other_presets_stream_pad_resume_and_serve(preset, job, tmp_path, monkeypatch):
+    flags = ["--preset", preset, "--schedule", "constant", "--warmup", 0]
+    raw, data, streamed = (tmp_path / name for name in ("raw", "data", "streamed"))
+    assert train(*job, *flags, "--out", raw) == 0
+    monkeypatch.setattr("tfcgnn.serving.predictor.Predictor.export", lambda *_: None)
+    assert prepare(job[0], "--out", data, "--preset", preset) == 0
+    assert train(data, *job[1:], *flags, "--out", streamed, "--epochs", 2, "--pad-batches") == 0
+    assert train(data, *job[1:], *flags, "--out", streamed, "--resume") == 0
+    assert_same_run(streamed, raw, 1e-3)
+
+    trained, crystal = tfcgnn.load(raw), random_structure(0)
+    example = tfgnn.write_example(trained.graphs(crystal)).SerializeToString()
+    served = session_of(raw / "serving" / "1")("serving_default", {"examples": [example]})
+    np.testing.assert_allclose(served["energy"], trained.predict(crystal)["energy"], atol=1e-4)

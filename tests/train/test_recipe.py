@@ -74,3 +74,16 @@ def test_the_optimisers_follow_their_equations(kind, clip):
             first, second = 0.9 * first + 0.1 * gradient, 0.999 * second + 0.001 * gradient**2
             w = w - rate * first / (1 - 0.9**t) / np.sqrt(second / (1 - 0.999**t))
     np.testing.assert_allclose(variable, w, atol=2e-5)
+
+
+@pytest.mark.parametrize("shape", [(10, 40), (40, 10)])
+def test_a_muon_step_keeps_the_gradients_directions_and_evens_out_their_sizes(shape):
+    settings = training(optimizer="muon", learning_rate=1, schedule="constant", warmup=0)
+    gradient = np.random.default_rng(0).normal(size=shape) * np.linspace(1, 9, shape[1])
+    variable = tf.Variable(np.zeros(shape, np.float32))
+    optimizer = make_optimizer(settings, Schedule(settings, 1), [variable])
+    optimizer.apply_gradients([(tf.constant(gradient, tf.float32), variable)])
+    left, _, right = np.linalg.svd(gradient, full_matrices=False)
+    sizes = -left.T @ variable.numpy() @ right.T / (0.2 * 40**0.5)
+    np.testing.assert_allclose(sizes, np.diag(np.diag(sizes)), atol=1e-3)
+    np.testing.assert_allclose(np.diag(sizes), 1, atol=0.35)

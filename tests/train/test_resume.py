@@ -47,6 +47,7 @@ def test_signals_a_full_disk_and_a_damaged_checkpoint(
         return write(path, content)
 
     monkeypatch.setattr(Path, "write_bytes", failing)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     resumed = [*job, "--out", tmp_path, "--resume"]
     for status, cause in [(130, "Stopped."), (143, "Stopped."), (1, "epoch-4.npz: No space left")]:
         assert train(*resumed) == status

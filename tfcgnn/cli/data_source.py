@@ -7,6 +7,7 @@ from typing import Any
 from tfcgnn.cli.setting_flags import given_settings
 from tfcgnn.data.cache import GraphCache
 from tfcgnn.errors import InputError
+from tfcgnn.graphs.crystal import NO_COORDINATES, BondedSites
 from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.readers import files
 from tfcgnn.readers.building import Builder, builder_of
@@ -49,6 +50,9 @@ def collection_of(arguments: argparse.Namespace, settings: Settings[Any]) -> Col
             f"{arguments.data}: {settings.preset} is for crystals. "
             f"Use a k-GNN, such as --preset {DEFAULT_PRESET_FOR_GRAPHS}."
         )
+    has_bonds_only = any(isinstance(entry.source, BondedSites) for entry in collection.entries[:1])
+    if has_bonds_only and settings.preset in CGNN_PRESETS and settings.model.needs_coordinates:
+        raise InputError(f"{arguments.data}: {NO_COORDINATES}")
     return collection
 
 

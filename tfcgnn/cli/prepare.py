@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tfcgnn.cli import console
 from tfcgnn.cli.setting_flags import add_setting_flags, add_settings_sources
-from tfcgnn.settings.fields import BondSettings, KGNNSettings
+from tfcgnn.settings.fields import BondSettings, CGNNSettings, KGNNSettings
 from tfcgnn.settings.resolve import names_in
 
 
@@ -23,7 +23,10 @@ def parser() -> console.Parser:
     add("--skip-invalid", action="store_true", help="leave faulty rows out, and record them")
     console.add_table_arguments(parser)
     add_settings_sources(parser)
-    add_setting_flags(parser, only=("cache", *KGNNSettings.OF_GRAPHS, *names_in(BondSettings)))
+    add_setting_flags(
+        parser,
+        only=("cache", *CGNNSettings.OF_GRAPHS, *KGNNSettings.OF_GRAPHS, *names_in(BondSettings)),
+    )
     return parser
 
 

@@ -29,6 +29,7 @@ def parser() -> console.Parser:
         metavar="NAME",
         help="the columns to learn; not needed if there is only one",
     )
+    add("--fine-tune", metavar="MODEL", help="start from this run folder or shipped model")
     add_settings_sources(parser)
 
     data = parser.add_argument_group("Data and split (by default, a seeded 80/10/10)")

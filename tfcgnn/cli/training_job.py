@@ -18,7 +18,13 @@ from tfcgnn.train.run_folder import Destination
 if TYPE_CHECKING:
     from tfcgnn.train.devices import Devices
 
-_MEASURES = {"mae": "MAE", "rmse": "RMSE", "accuracy": "accuracy", "roc_auc": "ROC AUC"}
+_MEASURES = {
+    "mae": "MAE",
+    "rmse": "RMSE",
+    "accuracy": "accuracy",
+    "roc_auc": "ROC AUC",
+    "coverage": "share within the intervals",
+}
 
 
 def run_training(arguments: argparse.Namespace) -> int:
@@ -26,7 +32,9 @@ def run_training(arguments: argparse.Namespace) -> int:
     earlier = training_plan.adopt_earlier_run(arguments)
     is_ready = arguments.data and is_prepared(arguments.data)
     prepared = read_prepared(arguments.data) if is_ready else None
-    stored = earlier or (prepared.settings.of_preset_and_graphs() if prepared else {})
+    origin = training_plan.origin_of(arguments)
+    stored = earlier or (origin.settings if origin else {})
+    stored = stored or (prepared.settings.of_preset_and_graphs() if prepared else {})
     settings = data_source.settings_of(arguments, stored)
     destination = training_plan.destination_of(arguments)
 
@@ -35,7 +43,7 @@ def run_training(arguments: argparse.Namespace) -> int:
     is_chief = devices is None or devices.is_chief
     if is_chief:
         destination.check()
-    plan, given = training_plan.plan_of(arguments, settings, prepared)
+    plan, given = training_plan.plan_of(arguments, settings, prepared, origin)
     del prepared  # its table can be large
     if is_chief:
         continuity.check_experiment(destination, plan)

@@ -16,6 +16,7 @@ from tfcgnn.readers.prepared import Prepared
 from tfcgnn.readers.targets import choose_targets
 from tfcgnn.serving.run_config import RunConfig
 from tfcgnn.settings.resolve import Settings
+from tfcgnn.train.origin import Origin
 from tfcgnn.train.plan import Plan
 from tfcgnn.train.run_folder import SKIPPED, SPLIT, Destination, runs_in
 
@@ -30,12 +31,22 @@ def adopt_earlier_run(arguments: argparse.Namespace) -> dict[str, Any]:
         return {}
     config = RunConfig.read(runs[0])
     arguments.target = arguments.target or config.target_names
+    arguments.fine_tune = arguments.fine_tune or config.data.get("fine_tune")
     arguments.skip_invalid |= (runs[0] / SKIPPED).exists()
     if not (arguments.folds or arguments.split):
         arguments.folds = config.data.get("folds") if runs[0] != arguments.out else None
         if not arguments.folds and (runs[0] / SPLIT).exists():
             arguments.earlier_split = runs[0] / SPLIT
     return config.settings.as_dict()
+
+
+def origin_of(arguments: argparse.Namespace) -> Origin | None:
+    if not arguments.fine_tune:
+        return None
+    origin = Origin.read(arguments.fine_tune)
+    if origin.folder.resolve() in [run.resolve() for run in runs_in(arguments.out)]:
+        raise InputError(f"{origin.folder} is the model to fine-tune. Choose another --out.")
+    return origin
 
 
 def destination_of(arguments: argparse.Namespace) -> Destination:
@@ -57,10 +68,18 @@ def destination_of(arguments: argparse.Namespace) -> Destination:
 
 
 def plan_of(
-    arguments: argparse.Namespace, settings: Settings[Any], prepared: Prepared | None
+    arguments: argparse.Namespace,
+    settings: Settings[Any],
+    prepared: Prepared | None,
+    origin: Origin | None,
 ) -> tuple[Plan, splits.Split | None]:
     """Reads the data. The split is that of --split, which is checked before the long part."""
-    recipe = GraphRecipe(settings, prepared.radii) if prepared else GraphRecipe(settings)
+    if origin:
+        origin.check_settings(settings)
+    elif settings.training.freeze_body:
+        raise InputError("--freeze-body needs --fine-tune, the model whose body to keep.")
+    stored = prepared or (origin.config if origin else None)
+    recipe = GraphRecipe(settings, stored.radii) if stored else GraphRecipe(settings)
     if prepared:
         _check_graph_settings(arguments, prepared.settings, settings)
     data = prepared or data_source.collection_of(arguments, settings)
@@ -81,7 +100,7 @@ def plan_of(
     if unlabelled := rows - dataset.usable.sum() - len(dataset.skipped):
         say(f"Left out {unlabelled:,} rows without a value.")
     source = "example" if arguments.example else str(arguments.data)
-    return Plan(dataset, settings, recipe.radii, source, arguments.folds), given
+    return Plan(dataset, settings, recipe.radii, source, arguments.folds, origin), given
 
 
 def _check_graph_settings(

@@ -20,7 +20,7 @@ import platformdirs
 
 from tfcgnn.errors import InputError, InputWarning
 from tfcgnn.graphs.arrays import arrays_in, rebuilt
-from tfcgnn.graphs.crystal import BondedSites, Sites
+from tfcgnn.graphs.crystal import Crystal, Sites
 from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.readers import files
 from tfcgnn.readers.building import Built, build_sources
@@ -72,8 +72,7 @@ class GraphCache:
         self._key = _maker_key(recipe)
         self._folder = cache_folder()
         self._is_writable = True
-        no_bonds = np.zeros(0, int)
-        self._model = recipe(BondedSites(Sites.ordered(np.ones(1)), no_bonds, no_bonds))
+        self._model = recipe(Crystal(3 * np.eye(3), np.zeros((1, 3)), Sites.ordered(np.ones(1))))
 
     def __call__(self, sources: Sequence[Any]) -> Iterator[Built]:
         digests = [_digest(source) for source in sources]

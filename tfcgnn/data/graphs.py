@@ -4,27 +4,30 @@ from typing import Any
 
 from tfcgnn.graph_schema.crystal import crystal_tensor
 from tfcgnn.graph_schema.ksets import hierarchy_tensor
-from tfcgnn.graphs.bonds import BondRule
 from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.keras2 import tfgnn
 from tfcgnn.readers.inputs import read_inputs
 from tfcgnn.readers.layouts import TableOptions
 from tfcgnn.readers.node_kind import NodeKind
 from tfcgnn.readers.problems import raise_if_any
-from tfcgnn.settings.resolve import resolve_group, resolve_kgnn
+from tfcgnn.settings.presets import DEFAULT_PRESET
+from tfcgnn.settings.resolve import resolve_cgnn_graphs, resolve_kgnn
 
 
-def crystal_graphs(structures: Any, **settings: Any) -> tfgnn.GraphTensor:
+def crystal_graphs(
+    structures: Any, preset: str = DEFAULT_PRESET, **settings: Any
+) -> tfgnn.GraphTensor:
     """The quotient graphs of crystals, as one GraphTensor with a component for each.
 
     Args:
         structures: pymatgen `Structure`s, ASE `Atoms`, paths, or a DataFrame of structures.
+        preset: The CGNN that they are for. `cgnn-distance` and `cgnn-ksets` have their own graphs.
         **settings: Changes to the bond rule, such as `radius_factor=1.3`.
     """
-    rule = BondRule(resolve_group("graph", settings))
-    inputs = read_inputs(structures, rule.graph, TableOptions(), NodeKind())
+    chosen = resolve_cgnn_graphs(preset, settings)
+    inputs = read_inputs(structures, GraphRecipe(chosen), TableOptions(), NodeKind())
     raise_if_any(inputs.problems)
-    return crystal_tensor(inputs.graphs)
+    return crystal_tensor(inputs.graphs, chosen.model)
 
 
 def kset_graphs(graphs: Any, preset: str, **settings: Any) -> tfgnn.GraphTensor:

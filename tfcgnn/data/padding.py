@@ -55,9 +55,7 @@ class Padding:
         rest = total - tf.reduce_sum(piece.sizes)
         return {
             "sizes": tf.concat([_extended(piece.sizes, self._graphs - 1), [rest]], 0),
-            "features": {
-                name: _extended(_dense(values), total) for name, values in piece.features.items()
-            },
+            "features": {name: _padded(values, total) for name, values in piece.features.items()},
         }
 
 
@@ -67,11 +65,13 @@ def _extended(values: tf.Tensor, rows: Any, filler: Any = 0) -> tf.Tensor:
     return tf.ensure_shape(padded, [None, *values.shape[1:]])
 
 
-def _dense(values: tfgnn.Field) -> tf.Tensor:
-    """A site's elements fill a row as long as a power of 4, with occupancies of 0 for the rest."""
+def _padded(values: tfgnn.Field, rows: tf.Tensor) -> tfgnn.Field:
+    """The values of a ragged feature fill a power of 2 per row. The last row takes the padding."""
     if not isinstance(values, tf.RaggedTensor):
-        return values
-    widths = 4 ** np.arange(8)
-    longest = tf.cast(tf.reduce_max(values.row_lengths()), tf.int64)
-    width = tf.gather(widths, tf.math.count_nonzero(widths < longest))
-    return values.to_tensor(shape=[tf.cast(values.nrows(), tf.int64), width])
+        return _extended(values, rows)
+    rooms = tf.cast(rows, tf.int64) * 2 ** np.arange(8)
+    too_small = tf.math.count_nonzero(rooms < tf.size(values.values, tf.int64))
+    room = tf.cast(tf.gather(rooms, too_small), tf.int32)
+    splits = tf.cast(values.row_splits, tf.int32)
+    splits = tf.concat([_extended(splits, rows, splits[-1]), [room]], 0)
+    return tf.RaggedTensor.from_row_splits(_extended(values.values, room), splits, validate=False)

@@ -28,6 +28,7 @@ def joined_edges(
     *,
     source: tuple[str, tfgnn.NodeSet],
     target: tuple[str, tfgnn.NodeSet],
+    features: Mapping[str, Any] | None = None,
 ) -> tfgnn.EdgeSet:
     """`edges` has each graph's senders, receivers and multiplicities, numbered within it."""
     sizes = np.array([len(senders) for senders, _, _ in edges], np.int32)
@@ -36,8 +37,9 @@ def joined_edges(
         offsets = np.repeat(row_starts(nodes.sizes.numpy()).astype(np.int32), sizes)
         return name, joined([graph[column] for graph in edges], np.int32) + offsets
 
+    multiplicities = joined([graph[2] for graph in edges], np.float32)
     return tfgnn.EdgeSet.from_fields(
         sizes=sizes,
-        features={names.MULTIPLICITY: joined([graph[2] for graph in edges], np.float32)},
+        features={names.MULTIPLICITY: multiplicities, **(features or {})},
         adjacency=tfgnn.Adjacency.from_indices(source=end(0, *source), target=end(1, *target)),
     )

@@ -2,30 +2,47 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from tfcgnn.graph_schema import names
 from tfcgnn.graph_schema.assembly import joined, joined_edges, joined_nodes
+from tfcgnn.graph_schema.derived import schema_of
+from tfcgnn.graph_schema.ksets import order_pieces
 from tfcgnn.graphs.crystal import CrystalGraph
 from tfcgnn.keras2 import tf, tfgnn
+from tfcgnn.settings.fields import CGNNSettings
+from tfcgnn.settings.presets import DEFAULT_PRESET
+from tfcgnn.settings.resolve import resolve_cgnn_graphs
 
 
-def crystal_schema() -> tfgnn.proto.GraphSchema:
-    """The `GraphSchema` of crystal graphs."""
-    return tfgnn.parse_schema(Path(__file__).with_name("crystal.pbtxt").read_text("utf-8"))
+def crystal_schema(preset: str = DEFAULT_PRESET, **settings: Any) -> tfgnn.proto.GraphSchema:
+    """The `GraphSchema` of what `crystal_graphs` builds with the same arguments."""
+    schema = tfgnn.parse_schema(Path(__file__).with_name("crystal.pbtxt").read_text("utf-8"))
+    whole = schema_of(crystal_tensor([], resolve_cgnn_graphs(preset, settings).model).spec)
+    for described, all_there_are in (
+        (schema.node_sets, whole.node_sets),
+        (schema.edge_sets, whole.edge_sets),
+        (schema.edge_sets[names.BONDS].features, whole.edge_sets[names.BONDS].features),
+    ):
+        for name in set(all_there_are) - set(described):
+            described[name].CopyFrom(all_there_are[name])
+    return schema
 
 
-def crystal_spec(*, merged: bool = True) -> tfgnn.GraphTensorSpec:
+def crystal_spec(
+    preset: str = DEFAULT_PRESET, *, merged: bool = True, **settings: Any
+) -> tfgnn.GraphTensorSpec:
     """The spec of any number of crystals merged into one graph, as models take them.
 
     With `merged=False`, the spec of exactly one crystal, as `tfgnn.parse_example` takes it.
     """
-    spec = tfgnn.create_graph_spec_from_schema_pb(crystal_schema())
+    spec = tfgnn.create_graph_spec_from_schema_pb(crystal_schema(preset, **settings))
     return spec.relax(num_components=True) if merged else spec
 
 
-def crystal_tensor(graphs: Sequence[CrystalGraph]) -> tfgnn.GraphTensor:
+def crystal_tensor(graphs: Sequence[CrystalGraph], settings: CGNNSettings) -> tfgnn.GraphTensor:
     """One GraphTensor with a component per crystal."""
     counts = joined([graph.sites.counts for graph in graphs], np.int32)
 
@@ -43,11 +60,17 @@ def crystal_tensor(graphs: Sequence[CrystalGraph]) -> tfgnn.GraphTensor:
             ),
         },
     )
+    lengths = joined([graph.lengths for graph in graphs], np.float32)
     bonds = joined_edges(
         [(graph.senders, graph.receivers, graph.bond_multiplicity) for graph in graphs],
         source=(names.ATOMS, atoms),
         target=(names.ATOMS, atoms),
+        features={names.LENGTH: lengths} if settings.bond_lengths else None,
     )
+    sets, links = {}, {}
+    if settings.hops:
+        orders = [graph.orders[0] for graph in graphs]
+        sets, links = order_pieces(2, orders, (names.ATOMS, atoms), "local")
     return tfgnn.GraphTensor.from_pieces(
-        node_sets={names.ATOMS: atoms}, edge_sets={names.BONDS: bonds}
+        node_sets={names.ATOMS: atoms, **sets}, edge_sets={names.BONDS: bonds, **links}
     )

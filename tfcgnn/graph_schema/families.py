@@ -16,4 +16,4 @@ def tensor_of(
 ) -> tfgnn.GraphTensor:
     if isinstance(settings.model, KGNNSettings):
         return hierarchy_tensor(graphs, settings.model, node_kind.attributes)
-    return crystal_tensor(graphs)
+    return crystal_tensor(graphs, settings.model)

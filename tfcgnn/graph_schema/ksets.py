@@ -1,6 +1,6 @@
 """Hierarchies of k-sets as GraphTensors. Which sets a schema has depends on the settings."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from tfcgnn.graph_schema import names
 from tfcgnn.graph_schema.assembly import joined, joined_edges, joined_nodes
 from tfcgnn.graph_schema.derived import schema_of
 from tfcgnn.graphs.hierarchy import Hierarchy
+from tfcgnn.graphs.orders import Order
 from tfcgnn.keras2 import tfgnn
 from tfcgnn.settings.fields import KGNNSettings
 from tfcgnn.settings.resolve import resolve_kgnn
@@ -19,15 +20,27 @@ def kset_schema(preset: str, *, attributes: int = 0, **settings: Any) -> tfgnn.p
     return schema_of(hierarchy_tensor([], resolve_kgnn(preset, settings).model, attributes).spec)
 
 
-def _links_of(k: int, settings: KGNNSettings) -> Iterator[tuple[str, str, str]]:
-    """For each edge set of an order: its field in `Order`, its source and its target."""
-    sets = names.sets(k)
-    yield names.MEMBERS, names.sets(k - 1 if settings.start_from == "subsets" else 1), sets
-    if settings.neighbourhood != "all":
-        yield names.LOCAL, sets, sets
-    if settings.neighbourhood != "local":
-        yield names.TO_SUBSETS, sets, names.part(sets, names.SUBSETS)
-        yield names.FROM_SUBSETS, names.part(sets, names.SUBSETS), sets
+def order_pieces(
+    k: int, orders: Sequence[Order], source: tuple[str, tfgnn.NodeSet], neighbourhood: str
+) -> tuple[dict[str, tfgnn.NodeSet], dict[str, tfgnn.EdgeSet]]:
+    """The node sets and edge sets of one order, whose sets start from the nodes of `source`."""
+    name = names.sets(k)
+    types = {names.TYPE: joined([order.types for order in orders], np.int64)}
+    sets = name, joined_nodes([order.multiplicity for order in orders], types)
+    node_sets, ends = [sets], {names.MEMBERS: (source, sets)}
+    if neighbourhood != "all":
+        ends[names.LOCAL] = sets, sets
+    if neighbourhood != "local":
+        multiplicities = [order.subset_multiplicity for order in orders]
+        subsets = names.part(name, names.SUBSETS), joined_nodes(multiplicities, {})
+        node_sets.append(subsets)
+        ends |= {names.TO_SUBSETS: (sets, subsets), names.FROM_SUBSETS: (subsets, sets)}
+    return dict(node_sets), {
+        names.part(name, field): joined_edges(
+            [getattr(order, field) for order in orders], source=start, target=end
+        )
+        for field, (start, end) in ends.items()
+    }
 
 
 def hierarchy_tensor(
@@ -38,23 +51,12 @@ def hierarchy_tensor(
     if attributes and settings.node_attributes:
         values = joined([graph.attributes for graph in graphs], np.float32)
         features[names.ATTRIBUTES] = values.reshape(-1, attributes)
-    node_sets = {names.NODES: joined_nodes([graph.multiplicity for graph in graphs], features)}
-    links = {names.EDGES: ([graph.edges for graph in graphs], names.NODES, names.NODES)}
-
+    nodes = names.NODES, joined_nodes([graph.multiplicity for graph in graphs], features)
+    edges = joined_edges([graph.edges for graph in graphs], source=nodes, target=nodes)
+    node_sets, edge_sets = dict([nodes]), {names.EDGES: edges}
     for index, k in enumerate(settings.higher_orders):
-        orders, sets = [graph.orders[index] for graph in graphs], names.sets(k)
-        types = {names.TYPE: joined([order.types for order in orders], np.int64)}
-        node_sets[sets] = joined_nodes([order.multiplicity for order in orders], types)
-        if settings.neighbourhood != "local":
-            subsets = [order.subset_multiplicity for order in orders]
-            node_sets[names.part(sets, names.SUBSETS)] = joined_nodes(subsets, {})
-        for field, source, target in _links_of(k, settings):
-            links[names.part(sets, field)] = [getattr(o, field) for o in orders], source, target
-
-    edge_sets = {
-        name: joined_edges(
-            edges, source=(source, node_sets[source]), target=(target, node_sets[target])
-        )
-        for name, (edges, source, target) in links.items()
-    }
+        source = names.sets(k - 1 if settings.start_from == "subsets" else 1)
+        orders = [graph.orders[index] for graph in graphs]
+        sets, links = order_pieces(k, orders, (source, node_sets[source]), settings.neighbourhood)
+        node_sets, edge_sets = node_sets | sets, edge_sets | links
     return tfgnn.GraphTensor.from_pieces(node_sets=node_sets, edge_sets=edge_sets)

@@ -6,6 +6,7 @@ BONDS = "bonds"
 ATOMIC_NUMBER = "atomic_number"
 OCCUPANCY = "occupancy"
 MULTIPLICITY = "multiplicity"
+LENGTH = "length"
 
 NODES = "nodes"
 EDGES = "edges"

@@ -84,7 +84,7 @@ def _feature_faults(features: tfgnn.Fields, set_name: str) -> Iterator[tuple[tf.
     for name, values in features.items():
         if values.dtype.is_floating:
             yield per_item(~tf.math.is_finite(values)), f"'{name}' of '{set_name}' is not finite."
-        if name in (names.MULTIPLICITY, names.ATOMIC_NUMBER):
+        if name in (names.MULTIPLICITY, names.ATOMIC_NUMBER, names.LENGTH):
             yield per_item(values < 0), f"'{name}' of '{set_name}' is negative."
     numbers, shares = features.get(names.ATOMIC_NUMBER), features.get(names.OCCUPANCY)
     if isinstance(numbers, tf.RaggedTensor) and isinstance(shares, tf.RaggedTensor):

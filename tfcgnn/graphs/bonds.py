@@ -1,14 +1,16 @@
-"""CGNN's rule for who is bonded to whom."""
+"""Who is bonded to whom: by CGNN's rule or, if the settings ask for it, by distance."""
 
 import dataclasses
+from collections.abc import Iterator
 
 import numpy as np
 
 from tfcgnn.errors import InputError
 from tfcgnn.graphs import elements
-from tfcgnn.graphs.crystal import BondedSites, Crystal, CrystalGraph
+from tfcgnn.graphs.crystal import BondedSites, Crystal
 from tfcgnn.graphs.indexing import row_starts
-from tfcgnn.graphs.periodic import pairs_within
+from tfcgnn.graphs.periodic import Neighbours, pairs_within
+from tfcgnn.graphs.shells import nearest_shells
 from tfcgnn.settings.fields import BondSettings
 
 MAX_SITES = 100_000
@@ -27,34 +29,39 @@ class BondRule:
     settings: BondSettings = dataclasses.field(default_factory=BondSettings)
     radii: np.ndarray = dataclasses.field(default_factory=elements.atomic_radii)
 
-    def graph(self, crystal: Crystal | BondedSites) -> CrystalGraph:
-        return self.bonded(crystal).quotient()
-
     def bonded(self, crystal: Crystal | BondedSites) -> BondedSites:
         """The full graph. The original's layout brings its bonds with it."""
         if isinstance(crystal, BondedSites):
             return crystal
-        return BondedSites(crystal.sites, *self.bonds(crystal))
-
-    def bonds(self, crystal: Crystal) -> tuple[np.ndarray, np.ndarray]:
-        """Senders and receivers: each neighbour sends to its centre, once per periodic image."""
         _check_geometry(crystal)
         occupancy = crystal.sites.total(1.0)
         radii = self._radii_of(crystal, occupancy)
-        packing = abs(np.linalg.det(crystal.lattice)) / (4 / 3 * np.pi * np.sum(radii**3))
+        volume = abs(np.linalg.det(crystal.lattice))
+        packing = volume / (4 / 3 * np.pi * np.sum(radii**3))
         radii = radii * self.settings.radius_factor * np.cbrt(packing)
-        senders, receivers = [], []
-        for centres, others, distances in pairs_within(
-            crystal.lattice, crystal.frac_coords, 2 * radii.max()
-        ):
-            ratios = distances / (radii[centres] + radii[others])
-            _check_overlap(centres, others, distances, ratios, occupancy)
-            candidates = np.flatnonzero(ratios < 1)
-            candidates = candidates[np.lexsort((ratios[candidates], centres[candidates]))]
-            bonded = candidates[self._in_nearest_group(centres[candidates], ratios[candidates])]
-            senders.append(others[bonded])
-            receivers.append(centres[bonded])
-        return np.concatenate(senders), np.concatenate(receivers)
+
+        def search(reach: float) -> Iterator[tuple[Neighbours, np.ndarray]]:
+            for pairs in pairs_within(crystal.lattice, crystal.frac_coords, reach):
+                ratios = pairs.distances / (radii[pairs.centres] + radii[pairs.others])
+                _check_overlap(pairs, ratios, occupancy)
+                yield pairs, ratios
+
+        if self.settings.neighbours:
+            parts = nearest_shells(
+                lambda reach: (pairs for pairs, _ in search(reach)),
+                len(radii),
+                volume,
+                self.settings,
+            )
+        else:
+            parts = [self._nearest_groups(*found) for found in search(2 * radii.max())]
+        receivers, senders, lengths, cells = map(np.concatenate, zip(*parts, strict=True))
+        return BondedSites(crystal.sites, senders, receivers, lengths, cells)
+
+    def _nearest_groups(self, pairs: Neighbours, ratios: np.ndarray) -> Neighbours:
+        near = np.flatnonzero(ratios < 1)
+        near = near[np.lexsort((ratios[near], pairs.centres[near]))]
+        return pairs.take(near[self._in_nearest_group(pairs.centres[near], ratios[near])])
 
     def _radii_of(self, crystal: Crystal, occupancy: np.ndarray) -> np.ndarray:
         sites = crystal.sites
@@ -119,13 +126,8 @@ def _check_geometry(crystal: Crystal) -> None:
         raise InputError("the cell is flat: it has no volume. Check its lengths and angles.")
 
 
-def _check_overlap(
-    centres: np.ndarray,
-    others: np.ndarray,
-    distances: np.ndarray,
-    ratios: np.ndarray,
-    occupancy: np.ndarray,
-) -> None:
+def _check_overlap(pairs: Neighbours, ratios: np.ndarray, occupancy: np.ndarray) -> None:
+    centres, others, distances, _ = pairs
     close = np.flatnonzero((distances < OVERLAP_DISTANCE) & (ratios < OVERLAP_RATIO))
     # Split sites, of which only one is filled at a time, may be as close as they like.
     both_filled = occupancy[centres[close]] + occupancy[others[close]] > MAX_OCCUPANCY

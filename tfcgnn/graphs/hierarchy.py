@@ -1,45 +1,15 @@
 """A graph's nodes and k-sets with the links between them, reduced to their quotient."""
 
 import dataclasses
-from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from tfcgnn.graphs import ksets
+from tfcgnn.graphs.orders import NO_PAIRS, Links, Order, Refine, reduced_links, reduced_order
 from tfcgnn.graphs.plain import Adjacency, PlainGraph
-from tfcgnn.graphs.quotient import (
-    Partition,
-    multiset_hashes,
-    quotient_edges,
-    scramble,
-    stable_colours,
-)
+from tfcgnn.graphs.quotient import Partition, scramble, stable_colours
 from tfcgnn.graphs.set_types import set_types
 from tfcgnn.settings.fields import KGNNSettings
-
-Refine = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
-_NO_PAIRS = (np.zeros(0, int), np.zeros(0, int))
-
-
-class Links(NamedTuple):
-    senders: np.ndarray
-    receivers: np.ndarray
-    multiplicity: np.ndarray
-
-
-@dataclasses.dataclass(frozen=True)
-class Order:
-    """The k-sets for one k. What the settings have no use for is left empty."""
-
-    types: np.ndarray
-    multiplicity: np.ndarray
-    members: Links  # from the nodes, or from the (k-1)-sets
-    local: Links
-    # The (k-1)-subsets that sets share, through which a set reaches all of N(s).
-    subset_multiplicity: np.ndarray
-    to_subsets: Links
-    from_subsets: Links
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,7 +26,6 @@ class _Level:
     """What the order above needs to know."""
 
     sets: ksets.KSets
-    colours: np.ndarray
     classes: Partition
 
 
@@ -74,9 +43,8 @@ def build_hierarchy(
     colours = scramble(labels)
     for column in attributes.T:
         colours = scramble(colours + (column + np.float32(0)).view(np.uint32))  # -0 is 0
-    colours = refine(colours, senders, receivers)
-    classes = Partition(colours)
-    nodes = below = _Level(ksets.all_sets(graph.size, 1), colours, classes)
+    classes = Partition(refine(colours, senders, receivers))
+    nodes = below = _Level(ksets.all_sets(graph.size, 1), classes)
 
     # Degrees are no labels of the induced subgraph, and would make most types rare.
     type_labels = np.zeros(graph.size, int) if graph.labels is None else graph.labels
@@ -88,7 +56,7 @@ def build_hierarchy(
         order, below = _order(sets, types, source, adjacency, settings, refine)
         orders.append(order)
     chosen = classes.representatives
-    edges = _links((senders, receivers), classes, classes)
+    edges = reduced_links((senders, receivers), classes, classes)
     return Hierarchy(labels[chosen], attributes[chosen], classes.sizes, edges, tuple(orders))
 
 
@@ -101,10 +69,6 @@ def _sets(adjacency: Adjacency, k: int, settings: KGNNSettings) -> ksets.KSets:
     return ksets.all_sets(adjacency.size, k)
 
 
-def _links(pairs: ksets.Pairs, sending: Partition, receiving: Partition) -> Links:
-    return Links(*(array.astype(np.int32) for array in quotient_edges(*pairs, sending, receiving)))
-
-
 def _order(
     sets: ksets.KSets,
     types: np.ndarray,
@@ -113,32 +77,16 @@ def _order(
     settings: KGNNSettings,
     refine: Refine,
 ) -> tuple[Order, _Level]:
-    count, owners = len(sets), sets.owners()
+    owners = sets.owners()
     if source.sets.k == 1:
         members = sets.rows.ravel(), owners
     else:
         members = source.sets.links_from(sets.subset_keys.ravel(), owners)
-    local = up = _NO_PAIRS
+    local = up = NO_PAIRS
     if settings.neighbourhood != "all":
         local = ksets.local_neighbours(sets, adjacency, wide=settings.local_rule == "wide")
     if settings.neighbourhood != "local":
         up = owners, np.unique(sets.subset_keys.ravel(), return_inverse=True)[1]
 
-    # Sets and subsets are refined together, numbered one after the other.
-    started = multiset_hashes(scramble(source.colours)[members[0]], members[1], count)
-    colours = refine(
-        np.concatenate([scramble(types) + started, np.zeros(up[1].max(initial=-1) + 1, np.uint64)]),
-        np.concatenate([local[0], up[0], up[1] + count]),
-        np.concatenate([local[1], up[1] + count, up[0]]),
-    )
-    classes, subsets = Partition(colours[:count]), Partition(colours[count:])
-    order = Order(
-        types[classes.representatives],
-        classes.sizes,
-        _links(members, source.classes, classes),
-        _links(local, classes, classes),
-        subsets.sizes,
-        _links(up, classes, subsets),
-        _links((up[1], up[0]), subsets, classes),
-    )
-    return order, _Level(sets, colours[:count], classes)
+    order, classes = reduced_order(types, source.classes, members, local, up, refine)
+    return order, _Level(sets, classes)

@@ -8,13 +8,12 @@ import numpy as np
 
 from tfcgnn.errors import InputError
 from tfcgnn.graphs.indexing import positions_in, ranges
+from tfcgnn.graphs.orders import Pairs
 from tfcgnn.graphs.plain import Adjacency
 from tfcgnn.graphs.quotient import scramble
 
 MAX_SETS = 2_000_000  # of one order in one graph
 MAX_CANDIDATES = 30_000_000  # sets or links tried in one step
-
-Pairs = tuple[np.ndarray, np.ndarray]  # senders and receivers
 
 
 def _check(count: int, limit: int, what: str, remedy: str) -> None:

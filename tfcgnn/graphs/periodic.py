@@ -1,17 +1,30 @@
 """All pairs of atoms within a distance, in any periodic cell."""
 
 from collections.abc import Iterator
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.spatial import cKDTree
 
 from tfcgnn.errors import InputError
+from tfcgnn.graphs.quotient import scramble
 
 MAX_IMAGES = 5_000_000  # atoms times copies of the cell
 MAX_PAIRS = 50_000_000
 _CENTRES_AT_ONCE = 256
 _MAX_REDUCTION_STEPS = 1000
 _NEIGHBOURING = np.array([(i, j) for i in (0, -1, 1) for j in (0, -1, 1)])
+_AXIS_CODES = scramble(np.arange(3)) | np.uint64(1)
+
+
+class Neighbours(NamedTuple):
+    centres: np.ndarray
+    others: np.ndarray
+    distances: np.ndarray
+    cells: np.ndarray  # of the other atom: a 64-bit code that is linear in the cell's position
+
+    def take(self, indices: np.ndarray) -> Self:
+        return type(self)(*(column[indices] for column in self))
 
 
 def reduced_lattice(lattice: np.ndarray) -> np.ndarray:
@@ -36,8 +49,8 @@ def reduced_lattice(lattice: np.ndarray) -> np.ndarray:
 
 def pairs_within(
     lattice: np.ndarray, frac_coords: np.ndarray, reach: float
-) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """Yields (centre, other atom, distance), once per image, for a few whole centres at a time."""
+) -> Iterator[Neighbours]:
+    """Yields the pairs, once per periodic image, for a few whole centres at a time."""
     basis = reduced_lattice(lattice)
     inverse = np.linalg.inv(basis)
     fractions = (frac_coords % 1.0) @ lattice @ inverse % 1.0
@@ -52,7 +65,7 @@ def pairs_within(
     images = fractions + shifts[:, None]
     near = (np.abs(images - 0.5) <= 0.5 + margins).all(axis=2)
     shift_of, atom_of = np.nonzero(near)
-    in_home_cell = shift_of == len(shifts) // 2
+    cell_of = (shifts.astype(np.int64).view(np.uint64) @ _AXIS_CODES)[shift_of]
 
     positions = fractions @ basis
     everything = cKDTree(images[near] @ basis, balanced_tree=False)
@@ -65,6 +78,5 @@ def pairs_within(
     for start in range(0, len(positions), _CENTRES_AT_ONCE):
         some = cKDTree(positions[start : start + _CENTRES_AT_ONCE])
         found = some.sparse_distance_matrix(everything, reach, output_type="ndarray")
-        centres, others = found["i"] + start, atom_of[found["j"]]
-        distinct = ~(in_home_cell[found["j"]] & (centres == others))
-        yield centres[distinct], others[distinct], found["v"][distinct]
+        pairs = Neighbours(found["i"] + start, atom_of[found["j"]], found["v"], cell_of[found["j"]])
+        yield pairs.take((pairs.cells != 0) | (pairs.centres != pairs.others))

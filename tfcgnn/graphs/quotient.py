@@ -27,15 +27,23 @@ def _distinct(colours: np.ndarray) -> int:
     return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + 1
 
 
-def stable_colours(colours: np.ndarray, senders: np.ndarray, receivers: np.ndarray) -> np.ndarray:
-    """Refines until nodes of one colour receive the same colours the same number of times.
+def messages(colours: np.ndarray, senders: np.ndarray, kinds: np.ndarray | None) -> np.ndarray:
+    """What each edge carries: its sender's colour, and its own kind if edges have kinds."""
+    sent = scramble(colours)[senders]
+    return sent if kinds is None else scramble(sent + kinds.astype(np.uint64))
+
+
+def stable_colours(
+    colours: np.ndarray, senders: np.ndarray, receivers: np.ndarray, kinds: np.ndarray | None = None
+) -> np.ndarray:
+    """Refines until nodes of one colour receive the same messages the same number of times.
 
     The colours are hashes, and so do not depend on the order of the nodes.
     """
     colours = scramble(colours)
     count = _distinct(colours)
     for _ in range(MAX_ROUNDS):
-        received = multiset_hashes(scramble(colours)[senders], receivers, len(colours))
+        received = multiset_hashes(messages(colours, senders, kinds), receivers, len(colours))
         colours = scramble(colours + received)
         before, count = count, _distinct(colours)
         if count == before or count >= len(colours):
@@ -47,6 +55,7 @@ class Partition:
     """The classes of equal colour, in order of colour."""
 
     def __init__(self, colours: np.ndarray) -> None:
+        self.colours = colours
         _, self.representatives, self.class_of, self.sizes = np.unique(
             colours, return_index=True, return_inverse=True, return_counts=True
         )

@@ -28,4 +28,4 @@ class GraphRecipe:
             return build_hierarchy(plain, model)
         if isinstance(item, PlainGraph):
             raise TypeError("a CGNN takes crystals, and the readers should have refused this")
-        return rule.graph(item)
+        return rule.bonded(item).quotient(model.bond_lengths, model.hops)

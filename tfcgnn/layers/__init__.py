@@ -18,6 +18,7 @@ from tfcgnn.layers.graph_conv import GraphConv
 from tfcgnn.layers.kset_conv import KSetConv
 from tfcgnn.layers.kset_readout import KSetReadout
 from tfcgnn.layers.kset_start import KSetStart
+from tfcgnn.layers.length_basis import LengthBasis
 from tfcgnn.layers.output import LinearOutput
 from tfcgnn.layers.pooling import BlockPooling, NodePooling
 
@@ -36,6 +37,7 @@ __all__ = [
     "KSetConv",
     "KSetReadout",
     "KSetStart",
+    "LengthBasis",
     "LinearOutput",
     "MFCNet",
     "NodeEmbedding",

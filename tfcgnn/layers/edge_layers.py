@@ -103,18 +103,28 @@ class FastEdgeLayer(EdgeLayer):
 class AdditiveEdgeLayer(EdgeLayer):
     """f(h_i W_he + e W_ee). It is not in the paper; the `cgnn` preset uses it.
 
-    For the arguments and the call, see `EdgeLayer`.
+    For the other arguments and the call, see `EdgeLayer`.
+
+    Args:
+        add_sender: Also add h_j W_se, for when e is a feature of the edge.
     """
 
-    def __init__(self, units: int, **kwargs: Any) -> None:
+    def __init__(self, units: int, *, add_sender: bool = False, **kwargs: Any) -> None:
         super().__init__(units, **kwargs)
+        self.add_sender = add_sender
+        self.sender = Dense(units, name="sender") if add_sender else None
         self.node = Dense(units, use_bias=self.use_bias, name="node")
         self.edge = Dense(units, name="edge")
         self.finish = NormActivation(self.activation, self.use_batch_norm, name="finish")
 
     def _next_state(self, edges: Edges, edge_input: EdgeInput) -> tf.Tensor:
-        centres = edges.from_receivers(self.node(edges.receiving.state))
-        return self.finish(centres + edge_input.per_edge(self.edge), edges.copies)
+        terms = [
+            edges.from_receivers(self.node(edges.receiving.state)),
+            edge_input.per_edge(self.edge),
+        ]
+        if self.sender is not None:
+            terms.append(EdgeInput(edges).per_edge(self.sender))
+        return self.finish(tf.add_n(terms), edges.copies)
 
 
 @serializable

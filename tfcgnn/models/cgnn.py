@@ -10,14 +10,16 @@ from numpy.typing import ArrayLike
 
 from tfcgnn import layers
 from tfcgnn.graph_schema.crystal import crystal_tensor
-from tfcgnn.graph_schema.names import ATOMS, BONDS
+from tfcgnn.graph_schema.names import ATOMS, BONDS, sets
 from tfcgnn.graphs.elements import HEAVIEST, periodic_table_features
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.layers.base import serializable
-from tfcgnn.models.states import updated
+from tfcgnn.models.states import updated, with_edges_updated
 from tfcgnn.settings.fields import CGNNSettings
 from tfcgnn.settings.presets import DEFAULT_PRESET
-from tfcgnn.settings.resolve import resolve_group
+from tfcgnn.settings.resolve import resolve_cgnn_model
+
+_PAIRS = sets(2)
 
 
 @serializable
@@ -46,12 +48,15 @@ class CGNN(tf.keras.Model):
     ) -> None:
         super().__init__(name=name)
         self.preset = preset
-        self.settings = chosen = resolve_group("model", {"preset": preset, **settings})
+        self.settings = chosen = resolve_cgnn_model(preset, settings)
         self.embedding = layers.NodeEmbedding(
             chosen.width,
             elements,
             descriptors=periodic_table_features() if chosen.element_features else None,
             name="embedding",
+        )
+        self.lengths = (
+            layers.LengthBasis(chosen.basis_size, name="lengths") if chosen.bond_lengths else None
         )
         self.blocks = [_block(chosen, f"block_{index}") for index in range(chosen.blocks)]
         self.pooling = layers.BlockPooling(
@@ -62,7 +67,9 @@ class CGNN(tf.keras.Model):
             use_batch_norm=chosen.graph_batch_norm,
             name="pooling",
         )
-        self.graph_net = layers.GraphLevelNet(
+        self.set_updates = _set_updates(chosen) if chosen.hops else []
+        self.set_readout = layers.KSetReadout([_PAIRS], name="readout") if chosen.hops else None
+        self.head = layers.GraphLevelNet(
             [chosen.graph_width] * chosen.graph_layers,
             activation=chosen.graph_activation,
             use_batch_norm=chosen.graph_batch_norm,
@@ -76,7 +83,7 @@ class CGNN(tf.keras.Model):
             extensive_in=ATOMS if chosen.extensive else None,
             name="output",
         )
-        self(crystal_tensor([]))  # creates the weights, so that they can be loaded at once
+        self(crystal_tensor([], chosen))  # creates the weights, so that they can be loaded at once
 
     def call(self, graph: tfgnn.GraphTensor) -> tf.Tensor:
         return self.regression(graph, state=self.embed(graph))
@@ -85,11 +92,17 @@ class CGNN(tf.keras.Model):
         """Each crystal's vector, of which the outputs are a linear function."""
         after_blocks = []
         graph = updated(graph, ATOMS, self.embedding)
+        if self.lengths is not None:
+            graph = with_edges_updated(graph, BONDS, self.lengths)
         for block in self.blocks:
             graph = updated(graph, ATOMS, block)
             after_blocks.append(graph)
         pooled = self.pooling(after_blocks[-self.pooling.blocks :])
-        return self.graph_net(graph, state=pooled)
+        if self.set_readout is not None:
+            for update in self.set_updates:
+                graph = updated(graph, _PAIRS, update)
+            pooled = tf.concat([pooled, self.set_readout(graph)], axis=1)
+        return self.head(graph, state=pooled)
 
     def get_config(self) -> dict[str, Any]:
         return {
@@ -107,10 +120,22 @@ class CGNN(tf.keras.Model):
         return cls(**config)
 
 
+def _set_updates(settings: CGNNSettings) -> list[tf.keras.layers.Layer]:
+    """A set's type is the number of bonds between its two atoms."""
+    shared: dict[str, Any] = {"activation": settings.graph_activation}
+    types = range(1, settings.hops + 1)
+    return [layers.KSetStart(settings.set_width, types, name=f"{_PAIRS}_start", **shared)] + [
+        layers.KSetConv(settings.set_width, aggregation="mean", name=f"{_PAIRS}_conv_{i}", **shared)
+        for i in range(settings.set_layers)
+    ]
+
+
 def _block(settings: CGNNSettings, name: str) -> layers.ConvBlock:
+    edge_input = tfgnn.HIDDEN_STATE if settings.bond_lengths else None
     conv = layers.GatedConv(
         settings.width,
-        edge_net=_edge_net(settings) if settings.edge_layers else None,
+        edge_net=_edge_net(settings, edge_input) if settings.edge_layers else None,
+        edge_input_feature=None if settings.edge_layers else edge_input,
         value_from_node=settings.value_source == "node",
         activation=settings.value_activation,
         use_batch_norm=settings.conv_batch_norm,
@@ -134,9 +159,9 @@ def _block(settings: CGNNSettings, name: str) -> layers.ConvBlock:
     )
 
 
-def _edge_net(settings: CGNNSettings) -> layers.EdgeNet:
+def _edge_net(settings: CGNNSettings, edge_input: str | None) -> layers.EdgeNet:
     kinds: dict[str, Callable[..., Any]] = {
-        "additive": layers.AdditiveEdgeLayer,
+        "additive": functools.partial(layers.AdditiveEdgeLayer, add_sender=settings.bond_lengths),
         "bilinear": layers.BilinearEdgeLayer,
         "fast": layers.FastEdgeLayer,
         "fast-factors": functools.partial(layers.FastEdgeLayer, activate_factors=True),
@@ -154,6 +179,7 @@ def _edge_net(settings: CGNNSettings) -> layers.EdgeNet:
             activation=settings.edge_activation,
             use_batch_norm=settings.edge_batch_norm,
             use_bias=settings.edge_bias,
+            edge_input_feature=edge_input,
             name=f"layer_{index}",
         )
         if settings.edge_shortcut:

@@ -6,15 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from tfcgnn.errors import InputError
-from tfcgnn.graph_schema.crystal import crystal_spec
+from tfcgnn.graph_schema.crystal import crystal_tensor
 from tfcgnn.graph_schema.derived import schema_of
 from tfcgnn.graph_schema.ksets import hierarchy_tensor
-from tfcgnn.graphs.bonds import BondRule
+from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.models.cgnn import CGNN
+from tfcgnn.models.ensemble import members_of
 from tfcgnn.models.kgnn import KGNN
 from tfcgnn.serving.saved_model import Tensors, write_version
-from tfcgnn.settings.resolve import resolve_group
+from tfcgnn.settings.presets import DEFAULT_PRESET
+from tfcgnn.settings.resolve import resolve_cgnn_graphs
 
 
 def export(
@@ -32,15 +34,20 @@ def export(
         folder: The model's base path.
         targets: A name for each column of the tensor. Without them, it is served whole as `output`.
         schema: The graphs' schema. By default that of the model's `Input`, or else of crystals.
-        **settings: The changes to the bond rule that `crystal_graphs` was given for training.
+        **settings: The `preset` and the changes to it that `crystal_graphs` was given for training.
     """
-    rule = BondRule(resolve_group("graph", settings))
+    first = members_of(model)[0]
+    if isinstance(first, CGNN):
+        own = {name: getattr(first.settings, name) for name in first.settings.OF_GRAPHS}
+        settings = {"preset": first.preset, **own, **settings}
+    recipe = GraphRecipe(resolve_cgnn_graphs(settings.pop("preset", DEFAULT_PRESET), settings))
     if not model.built:
         raise InputError("the model has no weights yet. Train it, or call it on a graph first.")
+    of_crystals = crystal_tensor([], recipe.settings.model).spec
     if schema is None:
-        schema = schema_of(_spec_of(model))
+        schema = schema_of(_spec_of(first) or of_crystals)
     plain = schema_of(tfgnn.create_graph_spec_from_schema_pb(schema))
-    takes_crystals = plain == schema_of(crystal_spec())
+    takes_crystals = plain == schema_of(of_crystals)
 
     def readout(graph: tfgnn.GraphTensor) -> tuple[Tensors, tf.Tensor | None]:
         if type(model) not in (CGNN, KGNN):
@@ -48,13 +55,13 @@ def export(
         embedding = model.embed(graph)
         return _named(model.regression(graph, state=embedding), targets), embedding
 
-    return write_version(Path(folder), model, readout, schema, rule if takes_crystals else None)
+    return write_version(Path(folder), model, readout, schema, recipe if takes_crystals else None)
 
 
-def _spec_of(model: tf.keras.Model) -> tfgnn.GraphTensorSpec:
+def _spec_of(model: tf.keras.Model) -> tfgnn.GraphTensorSpec | None:
     if isinstance(model, KGNN):
         return hierarchy_tensor([], model.settings, len(model.vocabulary.attribute_mean)).spec
-    return model.inputs[0].type_spec if model.inputs else crystal_spec()
+    return model.inputs[0].type_spec if model.inputs else None
 
 
 def _named(outputs: Any, targets: Sequence[str] | None) -> Tensors:

@@ -1,6 +1,7 @@
 """The model that a run's config describes, with its outputs named after the targets."""
 
 import dataclasses
+import functools
 import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -12,10 +13,11 @@ import pandas as pd
 from tfcgnn.errors import InputWarning
 from tfcgnn.graph_schema.derived import schema_of
 from tfcgnn.graph_schema.families import tensor_of
-from tfcgnn.graphs.bonds import BondRule
 from tfcgnn.graphs.elements import HEAVIEST, symbol
+from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.models.cgnn import CGNN
+from tfcgnn.models.ensemble import Ensemble, members_of
 from tfcgnn.models.kgnn import KGNN
 from tfcgnn.readers.inputs import Inputs
 from tfcgnn.serving.run_config import WEIGHTS_FILE, RunConfig
@@ -33,8 +35,13 @@ def network_of(config: RunConfig) -> tf.keras.Model:
         "scale": np.repeat([target.scale for target in targets], sizes),
     }
     if isinstance(settings.model, KGNNSettings):
-        return KGNN(settings.preset, **dataclasses.asdict(config.vocabulary), **arguments)
-    return CGNN(settings.preset, elements=config.vocabulary.labels, **arguments)
+        family, known = KGNN, dataclasses.asdict(config.vocabulary)
+    else:
+        family, known = CGNN, {"elements": config.vocabulary.labels}
+    member = functools.partial(family, settings.preset, **known, **arguments)
+    if settings.training.ensemble == 1:
+        return member()
+    return Ensemble([member(name=f"member_{i}") for i in range(settings.training.ensemble)])
 
 
 class Predictor:
@@ -45,11 +52,21 @@ class Predictor:
     def tensor(self, graphs: Sequence[Any]) -> tfgnn.GraphTensor:
         return tensor_of(graphs, self.config.settings, self.config.node_kind)
 
+    def members(self, graph: tfgnn.GraphTensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Each member's outputs, as `[members, graphs, outputs]`, and their embeddings joined."""
+        members = members_of(self.model)
+        states = [member.embed(graph) for member in members]
+        outputs = [m.regression(graph, state=s) for m, s in zip(members, states, strict=True)]
+        return tf.stack(outputs), tf.concat(states, axis=1)
+
     def readout(self, graph: tfgnn.GraphTensor) -> tuple[Tensors, tf.Tensor]:
-        """The targets followed by the probabilities of their classes, and the embeddings."""
-        embedding = self.model.embed(graph)
+        members, embedding = self.members(graph)
+        return self.named(members), embedding
+
+    def named(self, members: tf.Tensor) -> Tensors:
+        """The targets, followed by their intervals or the probabilities of their classes."""
         sizes = [target.size for target in self.config.targets]
-        parts = tf.split(self.model.regression(graph, state=embedding), sizes, axis=1)
+        parts = tf.split(tf.reduce_mean(members, axis=0), sizes, axis=1)
         outputs: dict[str, tf.Tensor] = {}
         extras: dict[str, tf.Tensor] = {}
         for target, values in zip(self.config.targets, parts, strict=True):
@@ -59,35 +76,48 @@ class Predictor:
                 extras.update(zip(target.probability_names, probabilities, strict=True))
             else:
                 outputs[target.name] = values[:, 0]
-        return outputs | extras, embedding
+        if self.config.has_intervals:
+            margins = tf.unstack(self.model.intervals(members), len(sizes), axis=1)
+            for target, margin in zip(self.config.targets, margins, strict=True):
+                bounds = outputs[target.name] - margin, outputs[target.name] + margin
+                extras.update(zip(target.interval_names, bounds, strict=True))
+        return outputs | extras
 
-    def table(
-        self, ids: Sequence[str], chunks: Iterable[tfgnn.GraphTensor], embeddings: bool = False
-    ) -> pd.DataFrame:
-        parts, vectors = [], []
-        for outputs, embedding in map(self.readout, chunks):
-            parts.append(outputs)
-            vectors.append(embedding if embeddings else embedding[:, :0])
-        columns: dict[str, Any] = {"id": list(ids)}
-        for name in parts[0]:
-            values = np.concatenate([part[name] for part in parts])
+    def columns(self, members: tf.Tensor | np.ndarray) -> pd.DataFrame:
+        columns: dict[str, Any] = {}
+        for name, tensor in self.named(tf.convert_to_tensor(members)).items():
+            values = tensor.numpy()
             columns[name] = [text.decode() for text in values] if values.dtype == object else values
-        extras = pd.DataFrame(np.concatenate(vectors)).add_prefix("embedding_")
-        return pd.concat([pd.DataFrame(columns), extras], axis=1)
+        return pd.DataFrame(columns)
+
+    def over(
+        self, chunks: Iterable[tfgnn.GraphTensor], embeddings: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`members` for many graphs. The embeddings are left empty unless they are wanted."""
+        outputs, vectors = [], []
+        for members, embedding in map(self.members, chunks):
+            outputs.append(members)
+            vectors.append(embedding if embeddings else embedding[:, :0])
+        return np.concatenate(outputs, axis=1), np.concatenate(vectors)
 
     def predict(self, inputs: Inputs, embeddings: bool = False) -> pd.DataFrame:
+        members, vectors = self.over(self.chunks(inputs), embeddings)
+        parts = [self.columns(members), pd.DataFrame(vectors).add_prefix("embedding_")]
+        return pd.concat([pd.DataFrame({"id": inputs.ids}), *parts], axis=1)
+
+    def chunks(self, inputs: Inputs) -> Iterable[tfgnn.GraphTensor]:
         if self.config.node_kind.labels != "degrees":
             self._warn_of_new_labels(inputs)
         graphs, size = inputs.graphs, self.config.settings.training.prediction_batch_size
         starts = range(0, max(len(graphs), 1), size)
-        chunks = (self.tensor(graphs[start : start + size]) for start in starts)
-        return self.table(inputs.ids, chunks, embeddings)
+        return (self.tensor(graphs[start : start + size]) for start in starts)
 
     def export(self, base: Path) -> Path:
         config, schema = self.config, schema_of(self.tensor([]).spec)
-        takes_structures = isinstance(self.model, CGNN) and config.node_kind.labels == "elements"
-        rule = BondRule(config.settings.graph, config.radii) if takes_structures else None
-        return write_version(base, self.model, self.readout, schema, rule)
+        is_cgnn = not isinstance(config.settings.model, KGNNSettings)
+        takes_structures = is_cgnn and config.node_kind.labels == "elements"
+        recipe = GraphRecipe(config.settings, config.radii) if takes_structures else None
+        return write_version(base, self.model, self.readout, schema, recipe)
 
     def _warn_of_new_labels(self, inputs: Inputs) -> None:
         seen, are_elements = (

@@ -40,6 +40,10 @@ class Target:
     def probability_names(self) -> list[str]:
         return [f"{self.name}_probability_{name}" for name in self.classes]
 
+    @property
+    def interval_names(self) -> list[str]:
+        return [f"{self.name}_lower", f"{self.name}_upper"]
+
 
 @dataclasses.dataclass(frozen=True)
 class RunConfig:
@@ -53,6 +57,10 @@ class RunConfig:
     @property
     def target_names(self) -> list[str]:
         return [target.name for target in self.targets]
+
+    @property
+    def has_intervals(self) -> bool:
+        return self.settings.training.ensemble > 1 and not self.targets[0].classes
 
     def read_inputs(self, inputs: Any, options: TableOptions) -> Inputs:
         """Builds graphs as they were built for training."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tfcgnn.graph_schema.parsing import parse_graphs
-from tfcgnn.graphs.bonds import BondRule
+from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.keras2 import tf, tfgnn, without_autograph
 from tfcgnn.layers.sparse import portable_ops
 from tfcgnn.serving import warm_up
@@ -25,9 +25,9 @@ def write_version(
     model: tf.keras.Model,
     readout: Readout,
     schema: tfgnn.proto.GraphSchema,
-    rule: BondRule | None,
+    recipe: GraphRecipe | None,
 ) -> Path:
-    """Adds the next numbered version to `base`. With a `rule`, it also takes structures."""
+    """Adds the next numbered version to `base`. With a CGNN's `recipe`, it takes structures."""
     # Tracking the Keras layers themselves would trace each on its own, and take a minute.
     archive = tf.Module()
     archive.weights = list(model.weights)
@@ -56,11 +56,11 @@ def write_version(
             lambda examples: parse_graphs(schema, examples),
             {"examples": np.array([warm_up.smallest_example(schema)], object)},
         )
-        if rule:
+        if recipe and not recipe.settings.model.hops:
             add(
                 ("structures", "embeddings"),
                 SPECS,
-                lambda inputs: bonded_graphs(inputs, rule),
+                lambda inputs: bonded_graphs(inputs, recipe),
                 warm_up.CAESIUM_CHLORIDE,
             )
         options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)

@@ -38,8 +38,7 @@ class TrainedModel:
 
     def embeddings(self, inputs: Any) -> np.ndarray:
         """A vector for each input: the model's last state before its linear output."""
-        table = self._predictor.predict(self._read(inputs), embeddings=True)
-        return np.asarray(table.iloc[:, -self.model.regression.dense.kernel.shape[0] :])
+        return self._predictor.over(self._predictor.chunks(self._read(inputs)), embeddings=True)[1]
 
     def export(self, folder: str | os.PathLike[str]) -> Path:
         """Writes the next numbered version for TF Serving into `folder`, and gives its path."""

@@ -32,6 +32,12 @@ class BondSettings:
     radius_factor: float = setting(1.2, "reach of an atom, in volume-scaled radii", gt=0, le=4)
     shell_gap: float = setting(0.03, "smallest gap between two groups of neighbours", ge=0)
     max_splits: int = setting(10, "times that the farther group may be dropped", ge=0, le=100)
+    neighbours: int = setting(
+        0, "bond each atom to this many nearest ones instead; 0 for CGNN's rule", ge=0, le=200
+    )
+    shell_tolerance: float = setting(
+        0.01, "atoms this much farther than the last of those count too, in angstrom", ge=1e-6, le=1
+    )
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -41,6 +47,8 @@ class CGNNSettings:
     width: int = setting(64, "size of a node's state", ge=1, le=MAX_WIDTH)
     blocks: int = setting(4, "number of convolution blocks", ge=1, le=MAX_DEPTH)
     element_features: bool = setting(True, "add periodic-table features to the embedding")
+    bond_lengths: bool = setting(False, "take each bond's length as the EdgeNet's edge input")
+    basis_size: int = setting(32, "Gaussians that a length is expanded in", ge=2, le=MAX_WIDTH)
 
     edge_layers: int = setting(1, "depth of each EdgeNet; 0 for none", ge=0, le=MAX_DEPTH)
     edge_kind: Literal["additive", "bilinear", "fast", "fast-factors", "aggregate"] = setting(
@@ -70,6 +78,10 @@ class CGNNSettings:
     block_activation: Activation = setting("linear", "activation after a block's shortcut")
     block_batch_norm: bool = setting(False, "batch norm after a block's shortcut")
 
+    hops: int = setting(0, "add 2-sets of atoms at most this many bonds apart", ge=0, le=10)
+    set_layers: int = setting(1, "convolutions on those sets", ge=0, le=MAX_DEPTH)
+    set_width: int = setting(32, "size of a set's state", ge=1, le=MAX_WIDTH)
+
     gated_pooling: bool = setting(True, "gate the nodes before averaging them")
     pool_all_blocks: bool = setting(True, "pool every block, not only the last")
     graph_layers: int = setting(2, "depth of the graph-level network", ge=0, le=MAX_DEPTH)
@@ -78,6 +90,21 @@ class CGNNSettings:
     graph_batch_norm: bool = setting(False, "batch norm from the pooled vector onwards")
     dropout: float = setting(0.0, "dropout rate in the graph-level network", ge=0, lt=1)
     extensive: bool = setting(False, "the targets grow with the cell: multiply by the atom count")
+
+    # The settings above that decide the graphs, and not only the model.
+    OF_GRAPHS: ClassVar = ("bond_lengths", "hops")
+
+    def __post_init__(self) -> None:
+        is_additive = self.edge_layers and self.edge_kind == "additive"
+        if self.bond_lengths and not (is_additive or self.value_source == "node"):
+            raise ValueError(
+                "with bond lengths, only an additive EdgeNet sees the neighbour's state. "
+                "Use that, or set value_source to node"
+            )
+
+    @property
+    def needs_coordinates(self) -> bool:
+        return self.bond_lengths or self.hops > 0
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -116,7 +143,6 @@ class KGNNSettings:
     )
     dropout: float = setting(0.5, "dropout rate in the head", ge=0, lt=1)
 
-    # The settings above that decide the graphs, and not only the model.
     OF_GRAPHS: ClassVar = (
         *("orders", "sets", "hops", "neighbourhood"),
         *("local_rule", "start_from", "node_attributes"),
@@ -144,13 +170,18 @@ class TrainingSettings:
     epochs: int = setting(100, "passes over the training rows", ge=1, le=10**6)
     batch_size: int = setting(128, "graphs per step, over all replicas", ge=1, le=10**7)
     seed: int = setting(0, "seed of the split, the weights and the batch order", ge=0, lt=2**31)
+    ensemble: int = setting(1, "members to train, for a mean and an interval", ge=1, le=64)
+    coverage: float = setting(0.9, "share of the true values that intervals hold", gt=0, lt=1)
+    freeze_body: bool = setting(False, "with --fine-tune, train only the layers after the pooling")
     loss: Literal["mae", "mse", "huber"] = setting("mae", "regression loss")
     huber_delta: float = setting(1.0, "where the Huber loss turns linear, after scaling", gt=0)
     scale_targets: bool = setting(True, "standardise the targets inside the model")
-    optimizer: Literal["adam", "adamw", "sgd"] = setting("adamw", "sgd has Nesterov momentum 0.9")
+    optimizer: Literal["adam", "adamw", "muon", "sgd"] = setting(
+        "adamw", "muon is adamw with orthogonal steps; sgd has Nesterov momentum 0.9"
+    )
     learning_rate: float = setting(1e-2, "peak learning rate", gt=0, le=1e30)
     weight_decay: float = setting(
-        0.05, "decoupled under adamw; an L2 term in the gradient under adam and sgd", ge=0
+        0.05, "decoupled under adamw and muon; an L2 term in the gradient under adam and sgd", ge=0
     )
     schedule: Literal["cosine", "step", "constant"] = setting("cosine", "learning-rate schedule")
     warmup: float = setting(0.05, "share of the steps spent rising to the peak rate", ge=0, lt=1)

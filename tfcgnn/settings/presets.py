@@ -43,9 +43,16 @@ _COMPLETE = _NO_EDGENET | {
     "edge_width": 144,
     "edge_shortcut": True,
 }
+_DISTANCE: dict[str, Any] = {
+    "neighbours": 12,
+    "bond_lengths": True,
+    "mfc_layers": 1,
+}
 
 CGNN_PRESETS: dict[str, dict[str, Any]] = {
     "cgnn": {},
+    "cgnn-distance": _DISTANCE,
+    "cgnn-ksets": {"hops": 3},
     "cgnn-benchmark": _BENCHMARK,
     "cgnn-no-edgenet": _NO_EDGENET,
     "cgnn-complete": _COMPLETE,

@@ -45,7 +45,7 @@ class Settings(Generic[Model_co]):
 
     def of_graphs(self) -> dict[str, Any]:
         """The settings that decide what graph an input becomes."""
-        names = KGNNSettings.OF_GRAPHS if isinstance(self.model, KGNNSettings) else ()
+        names = self.model.OF_GRAPHS
         return dataclasses.asdict(self.graph) | {name: getattr(self.model, name) for name in names}
 
     def of_preset_and_graphs(self) -> dict[str, Any]:
@@ -82,13 +82,23 @@ def resolve(changes: Mapping[str, Any]) -> Settings[Any]:
     return Settings(preset, *(_fill(group, PRESETS[preset] | values) for group in groups))
 
 
-def resolve_group(group: str, changes: Mapping[str, Any]) -> Any:
-    """The `graph` or `model` part of a CGNN's settings, refusing changes that belong elsewhere."""
-    settings = resolve(changes)
+def _resolve_cgnn(preset: str, changes: Mapping[str, Any]) -> Settings[CGNNSettings]:
+    settings = resolve({"preset": preset, **changes})
     if settings.preset not in CGNN_PRESETS:
         raise InputError(f"{settings.preset} is no CGNN. Use one of {', '.join(CGNN_PRESETS)}.")
-    _refuse_others(changes, getattr(settings, group))
-    return getattr(settings, group)
+    return settings
+
+
+def resolve_cgnn_model(preset: str, changes: Mapping[str, Any]) -> CGNNSettings:
+    settings = _resolve_cgnn(preset, changes)
+    _refuse_others(changes, names_in(CGNNSettings))
+    return settings.model
+
+
+def resolve_cgnn_graphs(preset: str, changes: Mapping[str, Any]) -> Settings[CGNNSettings]:
+    settings = _resolve_cgnn(preset, changes)
+    _refuse_others(changes, settings.of_graphs())
+    return settings
 
 
 def resolve_kgnn(preset: str, changes: Mapping[str, Any]) -> Settings[KGNNSettings]:
@@ -96,12 +106,12 @@ def resolve_kgnn(preset: str, changes: Mapping[str, Any]) -> Settings[KGNNSettin
     settings = resolve({"preset": preset, **changes})
     if settings.preset not in KGNN_PRESETS:
         raise InputError(f"{settings.preset} is no k-GNN. Use one of {', '.join(KGNN_PRESETS)}.")
-    _refuse_others(changes, settings.graph, settings.model)
+    _refuse_others(changes, names_in(BondSettings, KGNNSettings))
     return settings
 
 
-def _refuse_others(changes: Mapping[str, Any], *groups: Any) -> None:
-    if misplaced := sorted(set(changes) - {"preset", *names_in(*groups)}):
+def _refuse_others(changes: Mapping[str, Any], allowed: Iterable[str]) -> None:
+    if misplaced := sorted(set(changes) - set(allowed)):
         raise InputError(f"the setting '{misplaced[0]}' has no effect here. Leave it out.")
 
 

@@ -9,19 +9,21 @@ import numpy as np
 from tfcgnn.data.splits import Split, read_split
 from tfcgnn.errors import InputError
 from tfcgnn.serving.run_config import RunConfig
-from tfcgnn.settings.fields import RuntimeSettings
-from tfcgnn.settings.resolve import names_in
-from tfcgnn.train.plan import Plan
+from tfcgnn.train.plan import LOCAL_FACTS, Plan
 from tfcgnn.train.run_folder import SPLIT, Destination
 
 _OF_LENGTH = ("epochs", "patience")  # which a resumed run may change
-_DATA = {"graphs": "other structures or graphs", "values": "other target values"}
+_DATA = {
+    "graphs": "other structures or graphs",
+    "values": "other target values",
+    "first_weights": "another model to fine-tune",
+}
 
 
 def check_experiment(destination: Destination, plan: Plan) -> None:
     for folder in destination.kept_runs:
         stored = RunConfig.read(folder)
-        ignored = ("source", *names_in(RuntimeSettings), *(_OF_LENGTH * destination.resume))
+        ignored = (*LOCAL_FACTS, *(_OF_LENGTH * destination.resume))
         theirs = {**stored.settings.as_dict(), **stored.data, "targets": stored.target_names}
         ours = {**plan.settings.as_dict(), **plan.data, "targets": plan.dataset.target_names}
         found = _differences(theirs, {name: ours[name] for name in ours if name not in ignored})

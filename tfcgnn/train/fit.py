@@ -12,15 +12,17 @@ from tfcgnn.data.splits import Split
 from tfcgnn.data.survey import Survey
 from tfcgnn.keras2 import tf
 from tfcgnn.readers.dataset import Dataset
-from tfcgnn.serving.predictor import network_of
+from tfcgnn.serving.predictor import load_predictor, network_of
 from tfcgnn.serving.run_config import RunConfig
 from tfcgnn.train.checkpoints import Checkpoint
 from tfcgnn.train.devices import Devices
 from tfcgnn.train.history import History
 from tfcgnn.train.monitor import Monitor
 from tfcgnn.train.optimizers import Schedule, make_optimizer
+from tfcgnn.train.origin import Origin
 from tfcgnn.train.recorder import Recorder
 from tfcgnn.train.trainer import Trainer
+from tfcgnn.train.transfer import freeze_body, transfer
 
 _STEPS_PER_CALL = 32  # each return to Python costs about a millisecond
 
@@ -52,15 +54,21 @@ def fit(
     feed: Feed,
     split: Split,
     checkpoint: Checkpoint | None,
+    origin: Origin | None,
 ) -> None:
     """Completes `history`. `folder` is None on a worker that does not write."""
     settings, runtime = config.settings.training, config.settings.runtime
     steps = feed.steps(split.train)
     schedule = Schedule(settings, steps)
+    trained = load_predictor(origin.folder, origin.config).model if origin else None
     tf.keras.utils.set_random_seed(settings.seed)
     with feed.strategy.scope():
         with _precision(runtime.mixed_precision):
             network = network_of(config)
+        if origin:
+            transfer(trained, network, origin.has_outputs_for(config.targets, config.settings))
+        if settings.freeze_body:
+            freeze_body(network)
         trainer = Trainer(network, history.task.objective, len(config.targets), runtime.xla)
         optimizer = make_optimizer(settings, schedule, network.trainable_weights)
         trainer.compile(optimizer, steps_per_execution=_STEPS_PER_CALL)

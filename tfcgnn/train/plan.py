@@ -17,6 +17,10 @@ from tfcgnn.readers.dataset import Dataset
 from tfcgnn.serving.run_config import RunConfig, Target
 from tfcgnn.settings.fields import CGNNSettings, RuntimeSettings
 from tfcgnn.settings.resolve import Settings, names_in
+from tfcgnn.train.origin import Origin
+
+# What may differ between the workers of a run, and between its starts.
+LOCAL_FACTS = ("source", "fine_tune", *names_in(RuntimeSettings))
 
 
 def _hashed(*parts: bytes) -> str:
@@ -36,6 +40,7 @@ class Plan:
     radii: np.ndarray
     source: str
     folds: int | None
+    origin: Origin | None
 
     @functools.cached_property
     def settings(self) -> Settings[Any]:
@@ -54,6 +59,8 @@ class Plan:
             "folds": self.folds,
             "graphs": _hashed(dataset.digests.tobytes()),
             "values": _hashed(dataset.values.tobytes(), json.dumps(dataset.classes).encode()),
+            "fine_tune": self.origin and self.origin.name,
+            "first_weights": self.origin and self.origin.digest,
         }
 
     @property
@@ -63,15 +70,21 @@ class Plan:
     def identity(self, split: Split) -> bytes:
         """Equal on workers that are about to do the same."""
         facts = self.settings.as_dict() | self.data
-        shared = {
-            name: facts[name] for name in facts.keys() - {"source", *names_in(RuntimeSettings)}
-        }
+        shared = {name: facts[name] for name in facts.keys() - set(LOCAL_FACTS)}
         rows = [repr(part.tolist()).encode() for part in split.parts().values()]
         return _hashed(json.dumps(shared, sort_keys=True).encode(), *rows).encode()
 
     def check(self, splits: Sequence[Split]) -> None:
         if self._is_extensive and any(self.dataset.classes):
             raise InputError("a class cannot be extensive. Leave --extensive out.")
+        if self.origin:
+            self.origin.check_data(self.dataset.node_kind)
+        names = self.dataset.target_names
+        bounds = {name + end for name in names for end in ("_lower", "_upper")}
+        if self.settings.training.ensemble > 1 and (taken := sorted(bounds & set(names))):
+            raise InputError(
+                f"an interval's column will be called '{taken[0]}'. Rename that target."
+            )
         for split in splits:
             columns = self.dataset.values[split.train].T
             for name, column in zip(self.dataset.target_names, columns, strict=True):
@@ -104,6 +117,10 @@ class Plan:
             means, scales = np.zeros_like(means), np.ones_like(scales)
         rows = zip(dataset.target_names, means, scales, dataset.classes, strict=True)
         targets = [Target(*row) for row in rows]
+        if self.origin:
+            vocabulary = self.origin.joined(vocabulary)
+            if self.origin.has_outputs_for(targets, self.settings):
+                targets = self.origin.config.targets
         return RunConfig(
             self.settings, targets, dataset.node_kind, vocabulary, self.radii, self.data
         )

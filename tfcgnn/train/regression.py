@@ -19,6 +19,7 @@ class Regression:
 
     def __init__(self, config: RunConfig, training_values: np.ndarray) -> None:
         self.names = config.target_names
+        self._with_intervals = config.targets if config.has_intervals else []
         self._means = np.nanmean(training_values, axis=0)
         self.units = spreads(training_values)
         settings = config.settings.training
@@ -29,7 +30,13 @@ class Regression:
         return (row["val_mae"],)
 
     def scores(self, truth: np.ndarray, predicted: pd.DataFrame) -> dict[str, dict[str, Any]]:
-        return _errors(self.names, truth, predicted[self.names].to_numpy(float))
+        scores = _errors(self.names, truth, predicted[self.names].to_numpy(float))
+        for target, true in zip(self._with_intervals, truth.T, strict=False):
+            if target.interval_names[0] in predicted:
+                lower, upper = predicted[target.interval_names].to_numpy(float).T
+                held = ((lower <= true) & (true <= upper))[~np.isnan(true)]
+                scores[target.name]["coverage"] = float(held.mean()) if len(held) else None
+        return scores
 
     def baseline_scores(self, truth: np.ndarray) -> dict[str, dict[str, Any]]:
         """Those of always guessing the mean of the training rows."""

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from tfcgnn.data.sources import GraphSource
@@ -15,8 +14,9 @@ from tfcgnn.errors import InputError
 from tfcgnn.readers.dataset import Dataset
 from tfcgnn.readers.files import read_json
 from tfcgnn.serving.predictor import Predictor, load_predictor
-from tfcgnn.serving.run_config import RunConfig
-from tfcgnn.storage import csv_text, remove, write_json, write_text
+from tfcgnn.serving.run_config import WEIGHTS_FILE, RunConfig
+from tfcgnn.serving.weights import weights_file
+from tfcgnn.storage import csv_text, remove, write_bytes, write_json, write_text
 from tfcgnn.train import plots, run_folder
 from tfcgnn.train.checkpoints import Checkpoint, last_checkpoint
 from tfcgnn.train.classification import Classification
@@ -61,7 +61,8 @@ class Runner:
             _record_start(folder, config, dataset, split, checkpoint)
         if not history.has_ended:
             feed = feed_of(dataset, self.source, config, found, self.devices)
-            fit(folder if is_chief else None, config, history, feed, split, checkpoint)
+            written = folder if is_chief else None
+            fit(written, config, history, feed, split, checkpoint, self.plan.origin)
         diverged = f"the loss became NaN or infinite in epoch {len(history.rows)}"
         if history.best is None:
             raise InputError(f"{diverged}, before there was a model to keep. {_NAN_REMEDY}")
@@ -102,21 +103,34 @@ class Runner:
         return metrics
 
     def _test(self, folder: Path, predictor: Predictor, task: Task, split: Split) -> dict[str, Any]:
-        dataset = self.plan.dataset
+        dataset, config = self.plan.dataset, predictor.config
+        val, test = (
+            predictor.over(self.source.chunks(rows))[0] for rows in (split.val, split.test)
+        )
+        if config.has_intervals:
+            coverage = config.settings.training.coverage
+            predictor.model.intervals.calibrate(val, dataset.values[split.val], coverage)
+            write_bytes(folder / WEIGHTS_FILE, weights_file(predictor.model))
 
-        def predictions(rows: np.ndarray) -> pd.DataFrame:
-            return predictor.table([dataset.ids[row] for row in rows], self.source.chunks(rows))
-
-        predicted, truth = predictions(split.test), dataset.values[split.test]
+        predicted, truth = predictor.columns(test), dataset.values[split.test]
+        ids = pd.DataFrame({"id": [dataset.ids[row] for row in split.test]})
         true = pd.DataFrame(task.true_values(truth)).add_suffix("_true")
-        table = pd.concat([predicted, true], axis=1)
+        table = pd.concat([ids, predicted, true], axis=1)
         write_text(folder / run_folder.TEST_PREDICTIONS, csv_text(table))
         task.plot(folder, truth, predicted)
-        return {
+        metrics: dict[str, Any] = {
             "test": task.scores(truth, predicted),
-            "val": task.scores(dataset.values[split.val], predictions(split.val)),
+            "val": task.scores(dataset.values[split.val], predictor.columns(val)),
             "baseline": task.baseline_scores(truth),
         }
+        if len(test) > 1:
+            alone = [predictor.columns(member[None]) for member in test]
+            bounds = [name for target in config.targets for name in target.interval_names]
+            metrics["members"] = [
+                task.scores(truth, columns.drop(columns=bounds, errors="ignore"))
+                for columns in alone
+            ]
+        return metrics
 
 
 def _record_start(

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tfcgnn.keras2 import tf, tfgnn, without_autograph
+from tfcgnn.models.ensemble import members_of
 from tfcgnn.train.objectives import Objective, RunningMeans
 
 Share = tuple[tfgnn.GraphTensor, tf.Tensor, tf.Tensor]  # an element of a `Feed`
@@ -19,7 +20,7 @@ class Trainer(tf.keras.Model):
         self.network = network
         self.means = RunningMeans(targets)
         self._objective = objective
-        self._learn, self._assess = self._with_gradients, self._without_gradients
+        self._learn, self._assess = self._with_gradients, self._cells
         if xla:  # not the update, as XLA cannot compile its exchange between replicas
             compiled = tf.function(jit_compile=True, autograph=False, reduce_retracing=True)
             self._learn, self._assess = compiled(self._learn), compiled(self._assess)
@@ -28,17 +29,22 @@ class Trainer(tf.keras.Model):
         self, graph: tfgnn.GraphTensor, targets: tf.Tensor, filled: tf.Tensor
     ) -> tuple[tuple[tf.Tensor, tf.Tensor], list[tf.Tensor]]:
         with tf.GradientTape() as tape:
-            cells = self._objective(targets, self.network(graph, training=True))
-            loss = tf.reduce_sum(cells[0]) / filled
+            cells = self._cells(graph, targets, training=True)
+            # Their sum, so that each member learns as it would alone.
+            loss = tf.reduce_sum(cells[0]) * len(members_of(self.network)) / filled
         gradients = tape.gradient(
             loss, self.network.trainable_weights, unconnected_gradients="zero"
         )
         return cells, [tf.convert_to_tensor(gradient) for gradient in gradients]
 
-    def _without_gradients(
-        self, graph: tfgnn.GraphTensor, targets: tf.Tensor
+    def _cells(
+        self, graph: tfgnn.GraphTensor, targets: tf.Tensor, training: bool = False
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        return self._objective(targets, self.network(graph, training=False))
+        """The mean of the members' losses, and the measure of their mean output."""
+        outputs = [member(graph, training=training) for member in members_of(self.network)]
+        losses = [self._objective(targets, output)[0] for output in outputs]
+        _, measures = self._objective(targets, tf.add_n(outputs) / len(outputs))
+        return tf.add_n(losses) / len(losses), measures
 
     @without_autograph
     def train_step(self, data: Share) -> None:

@@ -4,19 +4,28 @@ import math
 from collections.abc import Callable, Mapping
 
 from tfcgnn.graph_schema import names
-from tfcgnn.graphs.bonds import OVERLAP_DISTANCE, OVERLAP_RATIO, TIE, BondRule
+from tfcgnn.graphs.bonds import OVERLAP_DISTANCE, OVERLAP_RATIO, TIE
+from tfcgnn.graphs.crystal import LENGTH_STEP
+from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.serving.structures.lattices import volumes
 from tfcgnn.serving.structures.refusals import MAX_BONDS, limited, unless
 from tfcgnn.serving.structures.request import Crystals, read_request
-from tfcgnn.serving.structures.search import pairs_within
+from tfcgnn.serving.structures.search import Neighbours, pairs_within
+from tfcgnn.serving.structures.shells import nearest_shells
 from tfcgnn.settings.fields import BondSettings
 
 
-def bonded_graphs(inputs: Mapping[str, tf.Tensor], rule: BondRule) -> tfgnn.GraphTensor:
-    crystals = read_request(inputs, rule.radii)
-    centres, others, ratios = _candidates(crystals, rule.settings)
-    receivers, senders = _nearest_groups(centres, others, ratios, rule.settings)
+def bonded_graphs(inputs: Mapping[str, tf.Tensor], recipe: GraphRecipe) -> tfgnn.GraphTensor:
+    crystals, settings = read_request(inputs, recipe.radii), recipe.settings.graph
+    radii = _scaled_radii(crystals, settings)
+    if settings.neighbours:
+        found = nearest_shells(crystals, settings)
+        with tf.control_dependencies([_ratios(crystals, found, radii)]):
+            receivers, senders, lengths = map(tf.identity, found)
+    else:
+        receivers, senders, ratios = _nearest_groups(*_candidates(crystals, radii), settings)
+        lengths = ratios * (tf.gather(radii, receivers) + tf.gather(radii, senders))
     counts = tf.math.unsorted_segment_sum(
         tf.ones_like(receivers), tf.gather(crystals.crystal_of, receivers), tf.size(crystals.sizes)
     )
@@ -35,9 +44,12 @@ def bonded_graphs(inputs: Mapping[str, tf.Tensor], rule: BondRule) -> tfgnn.Grap
             names.MULTIPLICITY: ones,
         },
     )
+    features = {names.MULTIPLICITY: tf.ones_like(senders, tf.float32)}
+    if recipe.settings.model.bond_lengths:
+        features[names.LENGTH] = tf.cast(tf.round(lengths / LENGTH_STEP) * LENGTH_STEP, tf.float32)
     bonds = tfgnn.EdgeSet.from_fields(
         sizes=counts,
-        features={names.MULTIPLICITY: tf.ones_like(senders, tf.float32)},
+        features=features,
         adjacency=tfgnn.Adjacency.from_indices((names.ATOMS, senders), (names.ATOMS, receivers)),
     )
     return tfgnn.GraphTensor.from_pieces(
@@ -45,27 +57,34 @@ def bonded_graphs(inputs: Mapping[str, tf.Tensor], rule: BondRule) -> tfgnn.Grap
     )
 
 
-def _candidates(crystals: Crystals, settings: BondSettings) -> list[tf.Tensor]:
+def _scaled_radii(crystals: Crystals, settings: BondSettings) -> tf.Tensor:
+    spheres = tf.math.unsorted_segment_sum(
+        4 / 3 * math.pi * crystals.radii**3, crystals.crystal_of, tf.size(crystals.sizes)
+    )
+    scales = settings.radius_factor * (tf.abs(volumes(crystals.lattices)) / spheres) ** (1 / 3)
+    return crystals.radii * tf.gather(scales, crystals.crystal_of)
+
+
+def _ratios(crystals: Crystals, pairs: Neighbours, radii: tf.Tensor) -> tf.Tensor:
+    """Distances in units of the two radii. They are withheld if any two atoms overlap."""
+    ratios = pairs.distances / (tf.gather(radii, pairs.centres) + tf.gather(radii, pairs.others))
+    return unless(
+        (pairs.distances < OVERLAP_DISTANCE) & (ratios < OVERLAP_RATIO),
+        f"two atoms overlap: they are less than {OVERLAP_DISTANCE} angstrom apart. Remove one.",
+        ratios,
+        tf.gather(crystals.crystal_of, pairs.centres),
+    )
+
+
+def _candidates(crystals: Crystals, radii: tf.Tensor) -> list[tf.Tensor]:
     """Centres, their candidates and the ratios, sorted by centre and then by ratio.
 
     Only the larger atom of a pair searches, to twice its radius. The radii are scaled to the
     volume, so that finds about 14 atoms on average, whatever the elements.
     """
-    crystal_of = crystals.crystal_of
-    spheres = tf.math.unsorted_segment_sum(
-        4 / 3 * math.pi * crystals.radii**3, crystal_of, tf.size(crystals.sizes)
-    )
-    scales = settings.radius_factor * (tf.abs(volumes(crystals.lattices)) / spheres) ** (1 / 3)
-    radii = crystals.radii * tf.gather(scales, crystal_of)
-    centres, others, distances = pairs_within(crystals, 2 * radii)
+    centres, others, _ = pairs = pairs_within(crystals, 2 * radii)
     own, theirs = tf.gather(radii, centres), tf.gather(radii, others)
-    ratios = distances / (own + theirs)
-    ratios = unless(
-        (distances < OVERLAP_DISTANCE) & (ratios < OVERLAP_RATIO),
-        f"two atoms overlap: they are less than {OVERLAP_DISTANCE} angstrom apart. Remove one.",
-        ratios,
-        tf.gather(crystal_of, centres),
-    )
+    ratios = _ratios(crystals, pairs, radii)
     direct = tf.where((ratios < 1) & (theirs <= own))[:, 0]
     mirrored = tf.where((ratios < 1) & (theirs < own))[:, 0]
     columns = [
@@ -78,7 +97,7 @@ def _candidates(crystals: Crystals, settings: BondSettings) -> list[tf.Tensor]:
 
 def _nearest_groups(
     centres: tf.Tensor, others: tf.Tensor, ratios: tf.Tensor, settings: BondSettings
-) -> tuple[tf.Tensor, tf.Tensor]:
+) -> list[tf.Tensor]:
     """Repeated exact 2-means on each centre's ratios, until no centre drops a group."""
 
     def split(_: tf.Tensor, *columns: tf.Tensor) -> tuple[tf.Tensor, ...]:
@@ -104,10 +123,10 @@ def _nearest_groups(
         kept = tf.where(~dropped)[:, 0]
         return tf.reduce_any(dropped), *(tf.gather(column, kept) for column in columns)
 
-    _, centres, others, _ = tf.while_loop(
+    _, *kept = tf.while_loop(
         lambda has_changed, *_: has_changed,
         split,
         (tf.constant(True), centres, others, ratios),
         maximum_iterations=settings.max_splits,
     )
-    return centres, others
+    return kept

@@ -1,5 +1,7 @@
 """Pairs of nearby atoms, in time and memory that grow with their number."""
 
+from typing import NamedTuple, Self
+
 from tfcgnn.graph_schema.segments import owners_and_ranks
 from tfcgnn.keras2 import tf
 from tfcgnn.serving.structures import lattices
@@ -7,8 +9,17 @@ from tfcgnn.serving.structures.refusals import MAX_IMAGES, MAX_PAIRS, limited
 from tfcgnn.serving.structures.request import Crystals
 
 
-def pairs_within(crystals: Crystals, reaches: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-    """Centre, other atom and distance, for each periodic image within the centre's own reach.
+class Neighbours(NamedTuple):
+    centres: tf.Tensor
+    others: tf.Tensor
+    distances: tf.Tensor
+
+    def take(self, indices: tf.Tensor) -> Self:
+        return type(self)(*(tf.gather(column, indices) for column in self))
+
+
+def pairs_within(crystals: Crystals, reaches: tf.Tensor) -> Neighbours:
+    """A pair for each periodic image within the centre's own reach.
 
     The cell is cut into bins of about one atom, and a centre visits each image of a bin in range.
     """
@@ -64,7 +75,7 @@ def pairs_within(crystals: Crystals, reaches: tf.Tensor) -> tuple[tf.Tensor, tf.
     distances = tf.norm(tf.gather(offsets, visits) + tf.gather(positions, others), axis=1)
     is_itself = (centres == others) & (distances == 0)
     kept = tf.where((distances <= tf.gather(reaches, centres)) & ~is_itself)[:, 0]
-    return tf.gather(centres, kept), tf.gather(others, kept), tf.gather(distances, kept)
+    return Neighbours(centres, others, distances).take(kept)
 
 
 def _combined(weights: tf.Tensor, vectors: tf.Tensor) -> tf.Tensor:

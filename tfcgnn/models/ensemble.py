@@ -1,0 +1,54 @@
+"""Several models of one architecture, as one."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tfcgnn.keras2 import tf, tfgnn
+from tfcgnn.layers.base import Layer
+
+
+class Intervals(Layer):
+    """Half an interval's width: factor x (the members' standard deviation + floor).
+
+    This is split conformal prediction. The floor is there because members can agree by chance.
+    """
+
+    def __init__(self, outputs: int, name: str) -> None:
+        super().__init__(name=name, dtype="float32")
+        unknown = tf.keras.initializers.Constant(np.nan)
+        with tf.name_scope(name):
+            self.factor = self.add_weight("factor", [outputs], None, unknown, trainable=False)
+            self.floor = self.add_weight("floor", [outputs], None, unknown, trainable=False)
+
+    def call(self, members: tf.Tensor) -> tf.Tensor:
+        return self.factor * (tf.math.reduce_std(members, axis=0) + self.floor)
+
+    def calibrate(self, members: np.ndarray, truth: np.ndarray, coverage: float) -> None:
+        """`members` is `[members, rows, outputs]`, on rows that they were not trained on."""
+        spreads = members.std(axis=0)
+        floors = np.median(spreads, axis=0) / 2 + np.finfo(np.float32).tiny
+        factors = []
+        for scores in (np.abs(members.mean(axis=0) - truth) / (spreads + floors)).T:
+            known = np.sort(scores[~np.isnan(scores)])
+            rank = min(int(np.ceil(coverage * (len(known) + 1))), len(known))
+            factors.append(known[rank - 1] if rank else np.nan)
+        self.factor.assign(factors)
+        self.floor.assign(floors)
+
+
+class Ensemble(tf.keras.Model):
+    """Gives the mean of its members' outputs, which for classes are logits."""
+
+    def __init__(self, members: Sequence[tf.keras.Model]) -> None:
+        super().__init__(name="ensemble")
+        self.members = list(members)
+        self.intervals = Intervals(members[0].regression.units, name="intervals")
+        self.built = True
+
+    def call(self, graph: tfgnn.GraphTensor) -> tf.Tensor:
+        return tf.reduce_mean([member(graph) for member in self.members], axis=0)
+
+
+def members_of(model: tf.keras.Model) -> list[tf.keras.Model]:
+    return list(model.members) if isinstance(model, Ensemble) else [model]

@@ -1,0 +1,42 @@
+"""Starts a new network from the weights of a trained one."""
+
+import itertools
+
+import numpy as np
+
+from tfcgnn.keras2 import tf
+from tfcgnn.layers import NodeEmbedding
+from tfcgnn.models.ensemble import members_of
+from tfcgnn.serving.weights import named_weights
+
+
+def transfer(trained: tf.keras.Model, network: tf.keras.Model, with_outputs: bool) -> None:
+    """Member i starts from the trained model's member i, counting round if it has fewer."""
+    for old, new in zip(itertools.cycle(members_of(trained)), members_of(network)):
+        values = {name: weight.numpy() for name, weight in named_weights(old).items()}
+        tables = {
+            ours.kernel.ref(): (theirs.vocabulary, ours.vocabulary)
+            for theirs, ours in zip(_embeddings(old), _embeddings(new), strict=True)
+        }
+        for name, weight in named_weights(new).items():
+            if weight.ref() in tables:
+                weight.assign(_widened(values[name], *tables[weight.ref()]))
+            elif with_outputs or not name.startswith(f"{new.regression.name}/"):
+                weight.assign(values[name])
+
+
+def freeze_body(network: tf.keras.Model) -> None:
+    for member in members_of(network):
+        for layer in member.layers:
+            layer.trainable = layer in (member.head, member.regression)
+
+
+def _embeddings(model: tf.keras.Model) -> list[NodeEmbedding]:
+    return [part for part in model.submodules if isinstance(part, NodeEmbedding)]
+
+
+def _widened(table: np.ndarray, old_ids: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    """A new id starts at zero, which is how the trained model treated it."""
+    wide = np.zeros((len(ids), table.shape[1]), table.dtype)
+    wide[np.searchsorted(ids, old_ids)] = table
+    return wide
