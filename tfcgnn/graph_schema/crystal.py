@@ -67,10 +67,9 @@ def crystal_tensor(graphs: Sequence[CrystalGraph], settings: CGNNSettings) -> tf
         target=(names.ATOMS, atoms),
         features={names.LENGTH: lengths} if settings.bond_lengths else None,
     )
-    sets, links = {}, {}
+    node_sets, edge_sets = {names.ATOMS: atoms}, {names.BONDS: bonds}
     if settings.hops:
         orders = [graph.orders[0] for graph in graphs]
         sets, links = order_pieces(2, orders, (names.ATOMS, atoms), "local")
-    return tfgnn.GraphTensor.from_pieces(
-        node_sets={names.ATOMS: atoms, **sets}, edge_sets={names.BONDS: bonds, **links}
-    )
+        node_sets, edge_sets = node_sets | sets, edge_sets | links
+    return tfgnn.GraphTensor.from_pieces(node_sets=node_sets, edge_sets=edge_sets)

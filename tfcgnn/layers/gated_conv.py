@@ -24,6 +24,7 @@ class GatedConv(Layer):
         activation: f, by name. The original program has none by default.
         use_batch_norm: Batch norm on the gate and the value, with statistics over edges.
         use_bias: Biases in both, unless there is a batch norm.
+        scale: Multiplies the sum. With many neighbours, one over their number steadies training.
         receiver_tag: The end of an edge that receives.
 
     Call:
@@ -41,6 +42,7 @@ class GatedConv(Layer):
         activation: str | None = None,
         use_batch_norm: bool = False,
         use_bias: bool = False,
+        scale: float = 1.0,
         receiver_tag: int = tfgnn.TARGET,
         **kwargs: Any,
     ) -> None:
@@ -56,6 +58,7 @@ class GatedConv(Layer):
         self.activation = activation
         self.use_batch_norm = use_batch_norm
         self.use_bias = use_bias
+        self.scale = scale
         self.receiver_tag = receiver_tag
         self.gate = Dense(units, "sigmoid", use_batch_norm, use_bias, name="gate")
         self.value = Dense(units, activation, use_batch_norm, use_bias, name="value")
@@ -66,6 +69,8 @@ class GatedConv(Layer):
         source = EdgeInput(edges, state, self.edge_input_feature)
         gate = source.transformed(self.gate)
         if source.on_senders:
-            return edges.sum_senders(gate * source.transformed(self.value))
-        value = (EdgeInput(edges) if self.value_from_node else source).per_edge(self.value)
-        return edges.sum(gate * value)
+            total = edges.sum_senders(gate * source.transformed(self.value))
+        else:
+            value = (EdgeInput(edges) if self.value_from_node else source).per_edge(self.value)
+            total = edges.sum(gate * value)
+        return total if self.scale == 1 else self.scale * total

@@ -140,6 +140,7 @@ def _block(settings: CGNNSettings, name: str) -> layers.ConvBlock:
         activation=settings.value_activation,
         use_batch_norm=settings.conv_batch_norm,
         use_bias=settings.conv_bias,
+        scale=settings.conv_scale,
         name="conv",
     )
     mfc_net = layers.MFCNet(

@@ -48,7 +48,7 @@ class CGNNSettings:
     blocks: int = setting(4, "number of convolution blocks", ge=1, le=MAX_DEPTH)
     element_features: bool = setting(True, "add periodic-table features to the embedding")
     bond_lengths: bool = setting(False, "take each bond's length as the EdgeNet's edge input")
-    basis_size: int = setting(32, "Gaussians that a length is expanded in", ge=2, le=MAX_WIDTH)
+    basis_size: int = setting(16, "features that a length is expanded in", ge=3, le=MAX_WIDTH)
 
     edge_layers: int = setting(1, "depth of each EdgeNet; 0 for none", ge=0, le=MAX_DEPTH)
     edge_kind: Literal["additive", "bilinear", "fast", "fast-factors", "aggregate"] = setting(
@@ -69,6 +69,7 @@ class CGNNSettings:
     value_activation: Activation = setting("linear", "activation of the gated value")
     conv_batch_norm: bool = setting(False, "batch norm on the gate and the value")
     conv_bias: bool = setting(True, "biases in the gate and the value")
+    conv_scale: float = setting(1.0, "factor on the sum over neighbours", gt=0, le=100)
 
     mfc_layers: int = setting(1, "depth of each block's MFCNet; 0 for none", ge=0, le=MAX_DEPTH)
     mfc_activation: Activation = setting("silu", "activation of the MFCNet")

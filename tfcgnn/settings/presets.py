@@ -46,7 +46,13 @@ _COMPLETE = _NO_EDGENET | {
 _DISTANCE: dict[str, Any] = {
     "neighbours": 12,
     "bond_lengths": True,
-    "mfc_layers": 1,
+    "conv_scale": 0.1,
+    "width": 96,
+    "edge_width": 96,
+    "epochs": 80,
+    "optimizer": "muon",
+    "learning_rate": 8e-3,
+    "weight_decay": 0.1,
 }
 
 CGNN_PRESETS: dict[str, dict[str, Any]] = {

@@ -15,7 +15,7 @@ def transfer(trained: tf.keras.Model, network: tf.keras.Model, with_outputs: boo
     for old, new in zip(itertools.cycle(members_of(trained)), members_of(network)):
         values = {name: weight.numpy() for name, weight in named_weights(old).items()}
         tables = {
-            ours.kernel.ref(): (theirs.vocabulary, ours.vocabulary)
+            ours.kernel.ref(): (np.asarray(theirs.vocabulary), np.asarray(ours.vocabulary))
             for theirs, ours in zip(_embeddings(old), _embeddings(new), strict=True)
         }
         for name, weight in named_weights(new).items():

@@ -24,7 +24,7 @@ def bonded_graphs(inputs: Mapping[str, tf.Tensor], recipe: GraphRecipe) -> tfgnn
         with tf.control_dependencies([_ratios(crystals, found, radii)]):
             receivers, senders, lengths = map(tf.identity, found)
     else:
-        receivers, senders, ratios = _nearest_groups(*_candidates(crystals, radii), settings)
+        receivers, senders, ratios = _nearest_groups(_candidates(crystals, radii), settings)
         lengths = ratios * (tf.gather(radii, receivers) + tf.gather(radii, senders))
     counts = tf.math.unsorted_segment_sum(
         tf.ones_like(receivers), tf.gather(crystals.crystal_of, receivers), tf.size(crystals.sizes)
@@ -95,9 +95,7 @@ def _candidates(crystals: Crystals, radii: tf.Tensor) -> list[tf.Tensor]:
     return [tf.gather(column, order) for column in columns]
 
 
-def _nearest_groups(
-    centres: tf.Tensor, others: tf.Tensor, ratios: tf.Tensor, settings: BondSettings
-) -> list[tf.Tensor]:
+def _nearest_groups(candidates: list[tf.Tensor], settings: BondSettings) -> list[tf.Tensor]:
     """Repeated exact 2-means on each centre's ratios, until no centre drops a group."""
 
     def split(_: tf.Tensor, *columns: tf.Tensor) -> tuple[tf.Tensor, ...]:
@@ -126,7 +124,7 @@ def _nearest_groups(
     _, *kept = tf.while_loop(
         lambda has_changed, *_: has_changed,
         split,
-        (tf.constant(True), centres, others, ratios),
+        (tf.constant(True), *candidates),
         maximum_iterations=settings.max_splits,
     )
     return kept

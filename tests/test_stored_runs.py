@@ -1,0 +1,39 @@
+"""What each format version stored still opens, and gives the predictions that it gave then."""
+
+import json
+import shutil
+
+import pandas as pd
+import pytest
+
+import tfcgnn
+from tests.support import ROOT, train
+from tfcgnn.readers import prepared
+from tfcgnn.serving import run_config
+
+STORED = ROOT / "tests" / "stored_runs"
+RUNS = sorted(path.parent for path in STORED.glob("*/*/config.json"))
+
+
+@pytest.mark.filterwarnings("ignore::tfcgnn.InputWarning")
+@pytest.mark.parametrize("folder", RUNS, ids=lambda folder: f"{folder.parent.name}/{folder.name}")
+def test_a_stored_run_predicts_as_it_did(folder):
+    predicted = tfcgnn.load(folder).predict(STORED / "crystals.extxyz")
+    expected = pd.read_csv(folder / "predictions.csv")
+    pd.testing.assert_frame_equal(predicted, expected, check_dtype=False, atol=1e-5, rtol=0)
+
+
+@pytest.mark.usefixtures("no_export")
+@pytest.mark.parametrize("version", sorted(path.name for path in STORED.glob("format-*")))
+def test_a_stored_run_resumes_on_stored_prepared_data(version, tmp_path):
+    run = shutil.copytree(STORED / version / "cgnn", tmp_path / "run")
+    before = pd.read_csv(run / "history.csv")
+    assert train(STORED / version / "prepared", "--out", run, "--resume", "--epochs", 4) == 0
+    after = pd.read_csv(run / "history.csv")
+    pd.testing.assert_frame_equal(after[:-1], before)
+
+
+def test_the_current_versions_are_stored():
+    for pattern, module in (("*/*/config.json", run_config), ("*/*/manifest.json", prepared)):
+        stored = {json.loads(path.read_text())["format_version"] for path in STORED.glob(pattern)}
+        assert stored == set(range(1, module.FORMAT_VERSION + 1))
