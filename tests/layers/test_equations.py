@@ -13,6 +13,7 @@ H = RNG.normal(size=(7, 5)).astype(np.float32)
 J, I = np.array([1, 2, 2, 0, 0, 5, 6, 4, 4]), np.array([0, 0, 0, 1, 2, 4, 4, 5, 4])  # noqa: E741
 LENGTH = RNG.normal(size=(9, 3)).astype(np.float32)
 CONTEXT = RNG.normal(size=(2, 5)).astype(np.float32)
+SPAN = np.linspace(0.5, 9, 9, dtype=np.float32)[:, None]
 KIND = np.array([3, 7, 7, 1, 9, 3, 100])
 GRAPHS = [slice(0, 4), slice(4, 7)]
 ON_EDGES, ON_NODES = {"edge_set_name": "cites"}, {"node_set_name": "papers"}
@@ -29,7 +30,7 @@ def graph(state=H, **features):
         {
             "cites": tfgnn.EdgeSet.from_fields(
                 sizes=[5, 4],
-                features={"length": LENGTH},
+                features={"length": LENGTH, "span": SPAN},
                 adjacency=tfgnn.Adjacency.from_indices(("papers", J), ("papers", I)),
             )
         },
@@ -71,6 +72,10 @@ def gated(conv, x, value=None):
 
 def fast(layer, e):
     return elu(linear(layer.node, H[I]) * linear(layer.edge, e))
+
+
+def with_sender(layer):
+    return elu(linear(layer.node, H[I]) + linear(layer.edge, LENGTH) + linear(layer.sender, H[J]))
 
 
 def bilinear(layer, e):
@@ -168,6 +173,22 @@ CASES = {
         ON_EDGES,
         lambda m: (
             elu(normed(m.node, linear(m.node, H)))[I] * elu(normed(m.edge, linear(m.edge, H[J])))
+        ),
+    ),
+    "gated and scaled, from an edge feature and the sender": (
+        lambda: layers.GatedConv(
+            4,
+            edge_net=layers.AdditiveEdgeLayer(3, add_sender=True, edge_input_feature="length"),
+            scale=0.3,
+        ),
+        ON_EDGES,
+        lambda m: 0.3 * summed(gated(m, with_sender(m.edge_net))),
+    ),
+    "length basis": (
+        lambda: layers.LengthBasis(4, shortest=1, longest=np.e**2, feature_name="span"),
+        ON_EDGES,
+        lambda _: np.hstack(
+            [np.exp(-((np.log(SPAN) - [0, 1, 2]) ** 2) / 2), 8 * np.log(SPAN / 2.8)]
         ),
     ),
     "additive": (

@@ -15,7 +15,11 @@ def parser() -> console.Parser:
         description="Prints a trained model's predictions as CSV, in the order of the inputs.",
     )
     add = parser.add_argument
-    add("model", metavar="MODEL", help="a run folder, or formation_energy or band_gap")
+    add(
+        "model",
+        metavar="MODEL",
+        help="a run folder, or formation_energy, formation_energy_distance or band_gap",
+    )
     add("inputs", nargs="+", type=Path, metavar="INPUT", help="structure files, folders, data sets")
     add("--out", type=Path, metavar="FILE", help="write the CSV to this new file instead")
     add("--overwrite", action="store_true", help="replace the file that --out names")

@@ -55,6 +55,6 @@ class TrainedModel:
 
 
 def load(folder: str | os.PathLike[str]) -> TrainedModel:
-    """The trained model in a run folder, or a shipped one: "formation_energy" or "band_gap"."""
+    """The trained model in a run folder, or a shipped one such as "formation_energy"."""
     found = find_model(folder)
     return TrainedModel(load_predictor(found, RunConfig.read(found)))
