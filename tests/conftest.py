@@ -3,8 +3,11 @@ import os
 import hypothesis
 import pytest
 
-import tfcgnn  # noqa: F401 (selects Keras 2 before any test imports TensorFlow)
-from tests import support
+from tfcgnn.cli.console import configure_tensorflow
+
+configure_tensorflow()  # as the commands do, before anything imports TensorFlow
+
+from tests import support  # noqa: E402
 
 hypothesis.settings.register_profile(
     "seeded",

@@ -50,3 +50,10 @@ def test_files_of_one_name_go_by_their_paths_and_out_is_not_overwritten(run, tmp
     assert predict(run, ".", "--out", "out.csv") == 0
     assert predict(run, "a", "--out", "out.csv") == 1
     assert pd.read_csv("out.csv")["id"].tolist() == ["a/POSCAR", "b/POSCAR"]
+
+
+def test_ids_are_printed_in_utf_8_whatever_the_locale(run, tmp_path, monkeypatch):
+    binary("Na", "Cl").to(str(tmp_path / "塩.cif"))
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(io.BytesIO(), encoding="cp1252"))
+    assert predict(run, tmp_path / "塩.cif") == 0
+    assert table(sys.stdout.buffer.getvalue().decode())["id"].tolist() == ["塩"]

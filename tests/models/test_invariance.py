@@ -79,7 +79,7 @@ def test_the_description_of_a_crystal(model, change):
     changed = [CHANGES[change](structure) for structure in CRYSTALS]
     before, after = predictions(model, CRYSTALS), predictions(model, changed)
     if change == "volume" and model.settings.bond_lengths:
-        assert np.abs(after - before).max() > 1e-2
+        assert np.abs(after - before).min() > 2e-4
     else:
         assert_same(after, before)
 

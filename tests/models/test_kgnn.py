@@ -155,7 +155,7 @@ def test_the_three_forms_on_1_sets(form, network, refine):
     first, second = graph.directed_edges()
     adjacency = Adjacency(graph.size, first[first != second], second[first != second])
     built = hierarchy.build_hierarchy(graph, chosen, keep_whole)
-    nodes = hierarchy._Level(sets, graph.labels, Partition(np.arange(graph.size)))
+    nodes = hierarchy._Level(sets, Partition(np.arange(graph.size)))
     order, level = hierarchy._order(sets, graph.labels, nodes, adjacency, chosen, refine)
     tensor = hierarchy_tensor([dataclasses.replace(built, orders=(order,))], chosen, 0)
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from tests.support import ROOT, binary
 from tfcgnn import InputError
 from tfcgnn.data.splits import read_split
-from tfcgnn.graphs.bonds import BondRule
+from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.readers import files
 from tfcgnn.readers.building import builder_of
 from tfcgnn.readers.config_file import read_config_file
@@ -35,7 +35,7 @@ def xyz():
 
 
 def structure(path):
-    inputs = read_inputs(path, BondRule().graph, TableOptions(), None)
+    inputs = read_inputs(path, GraphRecipe(resolve({})), TableOptions(), None)
     assert inputs.graphs or inputs.problems
     if inputs.problems:
         raise InputError(inputs.problems[0])
@@ -45,7 +45,9 @@ def data_set(path):
     SALT.to(str(path.with_name("a.cif")))
     SALT.to(str(path.with_name("b.cif")))
     collection = read_collection(path, TableOptions())
-    build_dataset(collection, choose_targets(collection.table, []), builder_of(BondRule().graph))
+    build_dataset(
+        collection, choose_targets(collection.table, []), builder_of(GraphRecipe(resolve({})))
+    )
 
 
 def config(path):

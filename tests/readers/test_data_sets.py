@@ -16,11 +16,13 @@ from tests.support import TINY, predict, random_structure, shared, train
 from tfcgnn import InputError, InputWarning
 from tfcgnn.graphs.arrays import graph_digest
 from tfcgnn.graphs.bonds import BondRule
+from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.readers.building import builder_of
 from tfcgnn.readers.dataset import build_dataset
 from tfcgnn.readers.layouts import TableOptions, read_collection
 from tfcgnn.readers.structures.objects import from_structure
 from tfcgnn.readers.targets import choose_targets
+from tfcgnn.settings.resolve import resolve
 from tfcgnn.storage import csv_text
 
 IDS, VALUES = ["007", "7", "a.b", "NA"], [-1.25, 1234.5, np.nan, 3e-5]
@@ -32,7 +34,7 @@ FRAME = pd.DataFrame({"id": IDS, "gap": VALUES})
 def read(data, targets=(), **options):
     collection = read_collection(data, TableOptions(**options))
     return build_dataset(
-        collection, choose_targets(collection.table, targets), builder_of(BondRule().graph)
+        collection, choose_targets(collection.table, targets), builder_of(GraphRecipe(resolve({})))
     )
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import io
 import logging
 import os
 import signal
@@ -106,6 +107,8 @@ def run(
     """Runs a command, with a short message instead of a traceback when the fault is not ours."""
     arguments = parser.parse_intermixed_args(argv)
     configure_tensorflow()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the locale's encoding may not hold users' ids
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     arguments.typed = [parser.prog, *(sys.argv[1:] if argv is None else argv)]
     with warnings.catch_warnings(action="ignore"), _termination_as_interrupt():
         warnings.simplefilter("always", InputWarning)

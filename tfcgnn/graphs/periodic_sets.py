@@ -46,13 +46,17 @@ def near_pairs(size: int, bonds: Arrows, hops: int) -> tuple[np.ndarray, Pairs, 
     bonds = bonds.take(np.argsort(bonds.starts))
     degrees = np.bincount(bonds.starts, minlength=size)
 
-    def one_bond_on(arrows: Arrows) -> tuple[np.ndarray, Arrows]:
-        counts = degrees[arrows.ends]
+    def paths_from(ends: np.ndarray) -> np.ndarray:
+        counts = degrees[ends]
         if counts.sum() > MAX_PATHS:
             raise InputError(
-                f"its 2-sets need {counts.sum():,} paths along bonds, and the limit is "
-                f"{MAX_PATHS:,}. Use fewer --hops or a smaller cell."
+                f"its 2-sets need more than {MAX_PATHS:,} paths along bonds. "
+                "Use fewer --hops or a smaller cell."
             )
+        return counts
+
+    def one_bond_on(arrows: Arrows) -> tuple[np.ndarray, Arrows]:
+        counts = paths_from(arrows.ends)
         earlier = np.repeat(np.arange(len(counts)), counts)
         steps = bonds.take(ranges(row_starts(degrees)[arrows.ends], counts))
         cells = arrows.cells[earlier] + steps.cells
@@ -65,6 +69,7 @@ def near_pairs(size: int, bonds: Arrows, hops: int) -> tuple[np.ndarray, Pairs, 
         arrows, apart = arrows.joined(farther), np.append(apart, np.full(len(farther.ends), hop))
         distinct = arrows.first_of_each()
         arrows, apart = arrows.take(distinct), apart[distinct]
+        paths_from(arrows.ends[apart > 0])  # the last step needs at least these, so refuse early
     arrows, apart = arrows.take(apart > 0), apart[apart > 0]
 
     # A set is an arrow and its reverse. Moving the end of either gives a local neighbour.
