@@ -1,4 +1,4 @@
-"""How fast the k-sets of a TU folder are built, on one core.
+"""How fast the k-sets of a TU folder are built, on one core and, as in training, on all.
 
 python benchmarks/ksets.py NCI1
 """
@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from tfcgnn.graphs.recipe import GraphRecipe
+from tfcgnn.readers.building import build_sources
 from tfcgnn.readers.layouts import TableOptions, read_collection
 from tfcgnn.settings.resolve import resolve
 
@@ -20,9 +21,13 @@ def main() -> None:
 
     entries = read_collection(arguments.data, TableOptions()).entries
     recipe = GraphRecipe(resolve({"preset": arguments.preset}))
+    sources = [entry.source for entry in entries]
     started = time.perf_counter()
-    graphs = [recipe(entry.source) for entry in entries]
-    print(f"{len(graphs) / (time.perf_counter() - started):.0f} graphs a second")
+    graphs = [recipe(source) for source in sources]
+    print(f"One core: {len(graphs) / (time.perf_counter() - started):.0f} graphs a second")
+    started = time.perf_counter()
+    count = len(list(build_sources(sources, recipe)))
+    print(f"All cores, start-up included: {count / (time.perf_counter() - started):.0f}")
     by_order = zip(*(graph.orders for graph in graphs), strict=True)
     for k, orders in zip(recipe.settings.model.higher_orders, by_order, strict=True):
         whole = sum(order.multiplicity.sum() for order in orders) / len(graphs)

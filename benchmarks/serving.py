@@ -8,6 +8,7 @@ MODEL is a run folder or a shipped model. DATA is a folder of `<id>.cif` with `t
 
 import argparse
 import concurrent.futures
+import functools
 import io
 import json
 import statistics
@@ -30,6 +31,7 @@ from tfcgnn.serving.shipped import find_model
 sys.path.append(str(Path(__file__).parent.parent))  # for the tests' session and padding
 SKEW = [[1, 7, -4], [0, 1, 9], [0, 0, 1]]
 BATCH = 128
+BATCH_THREADS = 2  # as in saved_models/batching.config
 
 
 def seconds(work: Callable[[], Any], repeats: int) -> float:
@@ -61,6 +63,11 @@ def main() -> None:
     from tfcgnn.keras2 import tfgnn
 
     serve = session_of(find_model(arguments.model) / "serving" / "1")
+
+    def in_threads(threads: int, signature: str, batches: list[Any]) -> list[Any]:
+        with concurrent.futures.ThreadPoolExecutor(threads) as pool:
+            return list(pool.map(serve, [signature] * len(batches), batches))
+
     cell = Structure.from_file(Path(__file__).parent.parent / "examples" / "SrTiO3.vasp")
     small, large = request_of([cell * (1, 2, 3)]), request_of([cell * (5, 5, 8)])
     serve("structures", small)
@@ -76,8 +83,11 @@ def main() -> None:
     structures = [structure_in(path) for path in paths]
     starts = range(0, len(paths), BATCH)
     requests = [request_of(structures[start : start + BATCH]) for start in starts]
-    taken = seconds(lambda: [serve("structures", request) for request in requests], 3)
-    print(f"Batches of {BATCH}: {len(paths) / taken:,.0f} crystals a second")
+    for threads in (1, BATCH_THREADS):
+        taken = seconds(functools.partial(in_threads, threads, "structures", requests), 3)
+        print(
+            f"Batches of {BATCH}, {threads} at a time: {len(paths) / taken:,.0f} crystals a second"
+        )
 
     command = [Path(sys.executable).with_name("tfcgnn-predict"), arguments.model, *paths]
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
@@ -95,9 +105,7 @@ def main() -> None:
         ),
     }
     for name, (signature, batches) in cases.items():
-        with concurrent.futures.ThreadPoolExecutor(8) as pool:
-            outputs = pool.map(serve, [signature] * len(batches), batches)
-            served = np.concatenate([output[target] for output in outputs])
+        served = np.concatenate([output[target] for output in in_threads(8, signature, batches)])
         print(
             f"{name}, on 8 threads: at most {(served - expected).abs().max():.1e} off the command"
         )

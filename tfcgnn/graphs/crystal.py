@@ -105,7 +105,7 @@ class BondedSites:
         steps = np.round(_known(self.lengths) / LENGTH_STEP) if with_lengths else None
         colours = stable_colours(self.sites.colours(), senders, receivers, steps)
         classes = Partition(colours)
-        alike = Partition(messages(colours, senders, steps))
+        alike = Partition(messages(scramble(colours), senders, steps))
         sent, to, counts = quotient_edges(np.arange(len(senders)), receivers, alike, classes)
         bonds = alike.representatives[sent]
         lengths = np.zeros(0) if steps is None else steps[bonds] * LENGTH_STEP

@@ -10,7 +10,7 @@ from tfcgnn.errors import InputError
 from tfcgnn.graphs.indexing import positions_in, ranges
 from tfcgnn.graphs.orders import Pairs
 from tfcgnn.graphs.plain import Adjacency
-from tfcgnn.graphs.quotient import scramble
+from tfcgnn.graphs.quotient import Partition, scramble
 
 MAX_SETS = 2_000_000  # of one order in one graph
 MAX_CANDIDATES = 30_000_000  # sets or links tried in one step
@@ -39,16 +39,22 @@ class KSets:
         return len(self.rows)
 
     @functools.cached_property
+    def _hashes(self) -> np.ndarray:
+        return scramble(self.rows)
+
+    @functools.cached_property
+    def keys(self) -> np.ndarray:
+        return functools.reduce(np.add, self._hashes.T)  # a sum along short rows is slow
+
+    @functools.cached_property
     def subset_keys(self) -> np.ndarray:
         """[sets, k]: the key of each set without each of its nodes."""
-        hashes = scramble(self.rows)
-        return hashes.sum(axis=1, keepdims=True) - hashes
+        return self.keys[:, None] - self._hashes
 
     @functools.cached_property
     def _sorted_keys(self) -> tuple[np.ndarray, np.ndarray]:
-        keys = scramble(self.rows).sum(axis=1)
-        order = np.argsort(keys)
-        return keys[order], order
+        order = self.keys.argsort()
+        return self.keys[order], order
 
     def links_from(self, keys: np.ndarray, receivers: np.ndarray) -> Pairs:
         """The pairs whose key is that of a set of this family, with that set as the sender."""
@@ -59,7 +65,7 @@ class KSets:
 
     def owners(self) -> np.ndarray:
         """The set of each entry of `rows.ravel()`."""
-        return np.repeat(np.arange(len(self)), self.k)
+        return np.arange(len(self)).repeat(self.k)
 
 
 def all_sets(size: int, k: int) -> KSets:
@@ -77,8 +83,7 @@ def connected_sets(adjacency: Adjacency, k: int) -> KSets:
     for _ in range(1, k):
         what, remedy = f"candidates for connected {k}-sets", "lower --orders"
         owners, added = _adjacent_outsiders(sets, adjacency, what, remedy)
-        keys = scramble(sets.rows).sum(axis=1)[owners] + scramble(added)
-        _, first = np.unique(keys, return_index=True)
+        first = Partition(sets.keys[owners] + adjacency.hashes[added]).representatives
         _check(len(first), MAX_SETS, f"connected {sets.k + 1}-sets", remedy)
         sets = KSets(np.column_stack([sets.rows[owners[first]], added[first]]))
     return sets
@@ -130,7 +135,7 @@ def local_neighbours(sets: KSets, adjacency: Adjacency, *, wide: bool = False) -
     """
     what = f"candidates for links between {sets.k}-sets"
     remedy = "--neighbourhood all, which lists no links, or lower --orders"
-    hashes = scramble(np.arange(adjacency.size))
+    hashes = adjacency.hashes
     if not wide:
         _check(adjacency.degrees[sets.rows].sum(), MAX_CANDIDATES, what, remedy)
         entries, added = adjacency.neighbours(sets.rows.ravel())

@@ -25,6 +25,9 @@ class Links(NamedTuple):
     multiplicity: np.ndarray
 
 
+_NO_LINKS = Links(*np.zeros((3, 0), np.int32))
+
+
 @dataclasses.dataclass(frozen=True)
 class Order:
     """The k-sets for one k. What the settings have no use for is left empty."""
@@ -40,6 +43,8 @@ class Order:
 
 
 def reduced_links(pairs: Pairs, sending: Partition, receiving: Partition) -> Links:
+    if not len(pairs[0]):
+        return _NO_LINKS
     return Links(*(array.astype(np.int32) for array in quotient_edges(*pairs, sending, receiving)))
 
 

@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 
 from tfcgnn.graphs.crystal import BondedSites
-from tfcgnn.graphs.indexing import positions_in, ranges, row_starts
+from tfcgnn.graphs.indexing import positions_in, ranges, row_starts, run_bounds
+from tfcgnn.graphs.quotient import scramble
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,11 +23,19 @@ class Adjacency:
     def degrees(self) -> np.ndarray:
         return np.bincount(self.first, minlength=self.size)
 
+    @functools.cached_property
+    def hashes(self) -> np.ndarray:
+        return scramble(np.arange(self.size))
+
+    @functools.cached_property
+    def _starts(self) -> np.ndarray:
+        return row_starts(self.degrees)
+
     def neighbours(self, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Every neighbour of the given nodes, and the position in `nodes` that it belongs to."""
         counts = self.degrees[nodes]
-        found = self.second[ranges(row_starts(self.degrees)[nodes], counts)]
-        return np.repeat(np.arange(len(nodes)), counts), found
+        found = self.second[ranges(self._starts[nodes], counts)]
+        return np.arange(len(nodes)).repeat(counts), found
 
     def joins(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return positions_in(self.first * self.size + self.second, first * self.size + second) >= 0
@@ -52,5 +61,6 @@ class PlainGraph:
     def directed_edges(self) -> tuple[np.ndarray, np.ndarray]:
         """Each edge once in each direction, and each loop once; sorted."""
         first, second = self.edges.astype(np.int64).T
-        pairs = np.unique(np.concatenate([first * self.size + second, second * self.size + first]))
-        return np.divmod(pairs, self.size)
+        pairs = np.concatenate([first * self.size + second, second * self.size + first])
+        pairs.sort()
+        return np.divmod(pairs[run_bounds(pairs)[:-1]], self.size)

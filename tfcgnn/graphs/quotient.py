@@ -1,18 +1,31 @@
 """Colour refinement, and the quotient graph that has one node per colour."""
 
+import functools
+
 import numpy as np
+
+from tfcgnn.graphs.indexing import run_bounds
 
 # Refinement needs about as many rounds as the graph is wide, which makes a long chain with one
 # defect quadratic. Such a graph has next to no symmetry to gain from, so it is kept whole.
 MAX_ROUNDS = 100
 
+# As arrays without axes, which NumPy takes up faster than scalars. Most graphs are small.
+_GOLDEN = np.array(0x9E3779B97F4A7C15, np.uint64)
+_SHIFTS = [np.array(bits, np.uint64) for bits in (30, 27, 31)]
+_FACTORS = [np.array(odd, np.uint64) for odd in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB)]
+
 
 def scramble(values: np.ndarray) -> np.ndarray:
     """A 64-bit hash of each integer (SplitMix64), so that a sum of hashes stands for a multiset."""
-    bits = values.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))
+    bits = values.astype(np.uint64)
+    bits += _GOLDEN
+    bits ^= bits >> _SHIFTS[0]
+    bits *= _FACTORS[0]
+    bits ^= bits >> _SHIFTS[1]
+    bits *= _FACTORS[1]
+    bits ^= bits >> _SHIFTS[2]
+    return bits
 
 
 def multiset_hashes(hashes: np.ndarray, owners: np.ndarray, count: int) -> np.ndarray:
@@ -23,13 +36,14 @@ def multiset_hashes(hashes: np.ndarray, owners: np.ndarray, count: int) -> np.nd
 
 
 def _distinct(colours: np.ndarray) -> int:
-    ordered = np.sort(colours)
+    ordered = colours.copy()
+    ordered.sort()
     return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + 1
 
 
-def messages(colours: np.ndarray, senders: np.ndarray, kinds: np.ndarray | None) -> np.ndarray:
-    """What each edge carries: its sender's colour, and its own kind if edges have kinds."""
-    sent = scramble(colours)[senders]
+def messages(hashes: np.ndarray, senders: np.ndarray, kinds: np.ndarray | None) -> np.ndarray:
+    """What each edge carries: its sender's hash, and its own kind if edges have kinds."""
+    sent = hashes[senders]
     return sent if kinds is None else scramble(sent + kinds.astype(np.uint64))
 
 
@@ -44,7 +58,7 @@ def stable_colours(
     count = _distinct(colours)
     for _ in range(MAX_ROUNDS):
         received = multiset_hashes(messages(colours, senders, kinds), receivers, len(colours))
-        colours = scramble(colours + received)
+        colours = scramble(colours * _GOLDEN + received)  # the factor sets a node's own apart
         before, count = count, _distinct(colours)
         if count == before or count >= len(colours):
             return colours
@@ -56,9 +70,17 @@ class Partition:
 
     def __init__(self, colours: np.ndarray) -> None:
         self.colours = colours
-        _, self.representatives, self.class_of, self.sizes = np.unique(
-            colours, return_index=True, return_inverse=True, return_counts=True
-        )
+        # np.unique gives all this too, at several times the cost on small arrays.
+        self._order = colours.argsort()
+        bounds = run_bounds(colours[self._order])
+        self.representatives = self._order[bounds[:-1]]
+        self.sizes = bounds[1:] - bounds[:-1]
+
+    @functools.cached_property
+    def class_of(self) -> np.ndarray:
+        classes = np.empty_like(self._order)
+        classes[self._order] = np.arange(len(self)).repeat(self.sizes)
+        return classes
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -68,10 +90,10 @@ def quotient_edges(
     senders: np.ndarray, receivers: np.ndarray, sending: Partition, receiving: Partition
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Sender class, receiver class, and how many such senders one receiver has; by receiver."""
-    if not len(senders):
-        return senders, receivers, np.zeros(0, int)
     receiver_classes = receiving.class_of[receivers]
     kept = receiving.representatives[receiver_classes] == receivers
     pairs = receiver_classes[kept] * len(sending) + sending.class_of[senders[kept]]
-    pairs, counts = np.unique(pairs, return_counts=True)
-    return pairs % len(sending), pairs // len(sending), counts
+    pairs.sort()
+    bounds = run_bounds(pairs)
+    to, sent = np.divmod(pairs[bounds[:-1]], len(sending))
+    return sent, to, bounds[1:] - bounds[:-1]

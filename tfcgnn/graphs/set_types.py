@@ -12,7 +12,7 @@ import numpy as np
 
 from tfcgnn.graphs.ksets import KSets
 from tfcgnn.graphs.plain import Adjacency
-from tfcgnn.graphs.quotient import scramble
+from tfcgnn.graphs.quotient import Partition, scramble
 
 
 def stable_hash(text: str) -> int:
@@ -27,12 +27,14 @@ def set_types(
     joined = adjacency.joins(sets.rows[:, first], sets.rows[:, second])
     described = np.hstack([labels[sets.rows], loops[sets.rows], joined])
     # Few descriptions are distinct, and only those are put into canonical form.
-    weights = scramble(np.arange(described.shape[1])) | np.uint64(1)
-    _, examples, which = np.unique(
-        scramble(described) @ weights, return_index=True, return_inverse=True
-    )
-    types = [_type_of(sets.k, tuple(row)) for row in described[examples].tolist()]
-    return np.array(types, np.int64)[which]
+    alike = Partition(scramble(described) @ _weights(described.shape[1]))
+    types = [_type_of(sets.k, tuple(row)) for row in described[alike.representatives].tolist()]
+    return np.array(types, np.int64)[alike.class_of]
+
+
+@functools.cache
+def _weights(count: int) -> np.ndarray:
+    return scramble(np.arange(count)) | np.uint64(1)
 
 
 @functools.cache
