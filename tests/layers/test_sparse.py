@@ -11,10 +11,12 @@ from tfcgnn.layers.sparse import SparseMatrix, portable_ops
 
 
 @pytest.mark.parametrize("ops", [contextlib.nullcontext, portable_ops])
-@given(st.integers(0, 4), st.integers(0, 4), st.integers(0, 12))
-def test_the_product_and_its_gradient_are_those_of_the_dense_matrix(ops, height, width, entries):
+@given(st.integers(0, 4), st.integers(0, 4), st.integers(0, 12), st.booleans())
+def test_the_product_and_gradient_are_the_dense_matrix_s(ops, height, width, entries, counting):
     rng, entries = np.random.default_rng(entries), entries if height and width else 0
     rows, columns = (rng.integers(max(size, 1), size=entries) for size in (height, width))
+    if counting:
+        width, columns = entries, np.arange(entries)
     weights, values, upstream = (
         rng.normal(size=shape).astype(np.float32) for shape in (entries, (width, 3), (height, 3))
     )
@@ -22,7 +24,9 @@ def test_the_product_and_its_gradient_are_those_of_the_dense_matrix(ops, height,
     np.add.at(dense, (rows, columns), weights)
     variable = tf.Variable(values)
     with ops(), tf.GradientTape() as tape:
-        product = SparseMatrix(height, *map(tf.constant, (rows, columns, weights))) @ (1 * variable)
+        given_columns = None if counting else tf.constant(columns)
+        matrix = SparseMatrix(height, tf.constant(rows), given_columns, tf.constant(weights))
+        product = matrix @ (1 * variable)
     np.testing.assert_allclose(product, dense @ values, atol=1e-5)
     gradient = tape.gradient(product, variable, tf.constant(upstream))
     np.testing.assert_allclose(tf.convert_to_tensor(gradient), dense.T @ upstream, atol=1e-5)

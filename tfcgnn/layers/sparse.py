@@ -44,8 +44,8 @@ class SparseMatrix:
     def __matmul__(self, values: tf.Tensor) -> tf.Tensor:
         """The sums are float32 at least, whatever the precision of `values`."""
         wide = tf.cast(values, tf.float32) if values.dtype.size < 4 else values
-        both_steps = self.rows is not None and self.columns is not None
-        product = self._by_csr(wide) if both_steps and _use_csr() else self._by_segments(wide)
+        is_one_op = self.rows is None or (self.columns is None and self.weights is None)
+        product = self._by_csr(wide) if not is_one_op and _use_csr() else self._by_segments(wide)
         return tf.cast(product, values.dtype)
 
     def _by_segments(self, values: tf.Tensor) -> tf.Tensor:
@@ -58,7 +58,8 @@ class SparseMatrix:
         return tf.math.unsorted_segment_sum(values, self.rows, self.height)
 
     def _by_csr(self, values: tf.Tensor) -> tf.Tensor:
-        places = tf.stack([tf.cast(p, tf.int64) for p in (self.rows, self.columns)], axis=1)
+        columns = tf.range(tf.size(self.rows)) if self.columns is None else self.columns
+        places = tf.stack([tf.cast(p, tf.int64) for p in (self.rows, columns)], axis=1)
         weights = tf.ones_like(self.rows) if self.weights is None else self.weights
         shape = tf.stack([tf.cast(self.height, tf.int64), tf.shape(values, tf.int64)[0]])
         places, weights = tf.raw_ops.SparseReorder(
