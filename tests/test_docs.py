@@ -33,8 +33,9 @@ def test_the_python_examples_run_and_print_numbers(page, run, tmp_path, monkeypa
 
 
 def test_links_lead_to_pages_and_headings():
-    for page in [*PAGES, ROOT / "saved_models" / "README.md"]:
-        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+    for page in [*PAGES, *(ROOT / "saved_models").rglob("README.md")]:
+        prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
             headings = re.findall(r"^#+ (.*)", (page.parent / (path or page)).read_text(), re.M)
             anchors = [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
             assert anchor in ["", *anchors], (page.name, path, anchor)

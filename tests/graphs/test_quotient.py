@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from tests.support import random_structure
 from tfcgnn.graphs.bonds import BondRule
 from tfcgnn.graphs.crystal import BondedSites, Sites
+from tfcgnn.graphs.orders import NO_PAIRS, reduced_order
+from tfcgnn.graphs.quotient import Partition
 from tfcgnn.readers.structures.objects import from_structure
 
 
@@ -54,3 +56,9 @@ def test_sites_that_differ_only_in_occupancy_stay_apart():
 def test_a_very_long_chain_is_kept_whole():
     chain = BondedSites(Sites.ordered([6] * 5000), np.arange(4999), np.arange(1, 5000)).quotient()
     assert (len(chain.sites), len(chain.senders)) == (5000, 4999)
+
+
+def test_a_type_is_never_mistaken_for_a_member():
+    members = np.array([0, 2, 0, 1]), np.array([0, 0, 1, 1])
+    order, _ = reduced_order(np.array([1, 2]), Partition(np.arange(3)), members, NO_PAIRS)
+    assert sorted(order.types) == [1, 2]

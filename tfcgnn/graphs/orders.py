@@ -60,8 +60,9 @@ def reduced_order(
     count = len(types)
     # Sets and subsets are refined together, numbered one after the other.
     started = multiset_hashes(scramble(source.colours)[members[0]], members[1], count)
+    started = scramble(types) + scramble(started)  # or a type and a member could trade places
     colours = refine(
-        np.concatenate([scramble(types) + started, np.zeros(up[1].max(initial=-1) + 1, np.uint64)]),
+        np.concatenate([started, np.zeros(up[1].max(initial=-1) + 1, np.uint64)]),
         np.concatenate([local[0], up[0], up[1] + count]),
         np.concatenate([local[1], up[1] + count, up[0]]),
     )
