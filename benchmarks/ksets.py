@@ -23,7 +23,7 @@ def main() -> None:
     recipe = GraphRecipe(resolve({"preset": arguments.preset}))
     sources = [entry.source for entry in entries]
     started = time.perf_counter()
-    graphs = [recipe(source) for source in sources]
+    graphs = recipe(sources)
     print(f"One core: {len(graphs) / (time.perf_counter() - started):.0f} graphs a second")
     started = time.perf_counter()
     count = len(list(build_sources(sources, recipe)))

@@ -1,3 +1,5 @@
+import re
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ from tests import brute_force
 from tfcgnn import InputError
 from tfcgnn.graphs import ksets
 from tfcgnn.graphs.arrays import graph_digest
-from tfcgnn.graphs.hierarchy import build_hierarchy
+from tfcgnn.graphs.hierarchy import build_hierarchies
 from tfcgnn.graphs.plain import Adjacency
 from tfcgnn.graphs.set_types import set_types
 from tfcgnn.readers.networks import from_network
@@ -25,7 +27,7 @@ def ours(network, k, kind, hops=2):
         return adjacency, ksets.near_sets(adjacency, k, hops)
     if kind == "connected":
         return adjacency, ksets.connected_sets(adjacency, k)
-    return adjacency, ksets.all_sets(len(network), k)
+    return adjacency, ksets.all_sets([len(network)], k)
 
 
 def types_of(network, k):
@@ -35,7 +37,12 @@ def types_of(network, k):
 
 
 def hierarchy(network, **settings):
-    return build_hierarchy(from_network(network), resolve_kgnn("1-2-3-gnn", settings).model)
+    return hierarchies([network], **settings)[0]
+
+
+def hierarchies(networks, **settings):
+    chosen = resolve_kgnn("1-2-3-gnn", settings).model
+    return build_hierarchies([from_network(network) for network in networks], chosen)
 
 
 @ORDERS
@@ -80,6 +87,24 @@ def test_node_order_changes_nothing(network, kind, rng, start):
     assert graph_digest(first) == graph_digest(second)
 
 
+@given(
+    st.lists(brute_force.networks(7), min_size=2, max_size=5),
+    KINDS,
+    st.sampled_from(["local", "split"]),
+    st.sampled_from(["nodes", "subsets"]),
+)
+def test_a_graph_is_built_alike_whatever_graphs_come_with_it(networks, kind, form, start):
+    settings = {"orders": [1, 2, 3, 4], "sets": kind, "neighbourhood": form, "start_from": start}
+    networks = [*networks, networks[0], nx.path_graph(4), nx.star_graph(3)]  # two lack labels
+    alone = [graph_digest(hierarchy(network, **settings)) for network in networks]
+    assert [*map(graph_digest, hierarchies(networks, **settings))] == alone
+
+
+def test_graphs_keep_the_digests_that_stored_runs_are_resumed_by():
+    built = hierarchies([nx.karate_club_graph(), nx.path_graph(250)], neighbourhood="split")
+    assert [*map(graph_digest, built)] == [14988875943123897913, 6894667332092541295]
+
+
 def test_symmetric_sets_are_kept_once_and_any_k_works():
     (pairs, nines) = hierarchy(nx.cycle_graph(11), orders=[2, 9]).orders
     assert pairs.multiplicity.tolist() == [11] * 5
@@ -95,5 +120,8 @@ def test_symmetric_sets_are_kept_once_and_any_k_works():
     ],
 )
 def test_too_many_sets_are_refused_with_the_count_and_a_remedy(network, settings, cause):
-    with pytest.raises(InputError, match=cause):
-        hierarchy(network, **settings)
+    small = nx.path_graph(3)
+    before, error, after = hierarchies([small, network, small], **settings)
+    assert isinstance(error, InputError)
+    assert re.search(cause, str(error))
+    assert graph_digest(before) == graph_digest(after) == graph_digest(hierarchy(small, **settings))

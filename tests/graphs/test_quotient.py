@@ -60,5 +60,5 @@ def test_a_very_long_chain_is_kept_whole():
 
 def test_a_type_is_never_mistaken_for_a_member():
     members = np.array([0, 2, 0, 1]), np.array([0, 0, 1, 1])
-    order, _ = reduced_order(np.array([1, 2]), Partition(np.arange(3)), members, NO_PAIRS)
+    order, *_ = reduced_order(np.array([1, 2]), Partition(np.arange(3)), members, NO_PAIRS)
     assert sorted(order.types) == [1, 2]

@@ -15,6 +15,7 @@ from tfcgnn.graph_schema.ksets import hierarchy_tensor
 from tfcgnn.graphs import hierarchy, ksets
 from tfcgnn.graphs.plain import Adjacency
 from tfcgnn.graphs.quotient import Partition, stable_colours
+from tfcgnn.graphs.unions import Union
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.readers.networks import from_network
 from tfcgnn.settings.presets import KGNN_PRESETS
@@ -37,12 +38,12 @@ CHOICES = st.fixed_dictionaries(
 SMALL = {"width": 4, "head": [], "dropout": 0, "node_layers": 2, "activation": "tanh"}
 
 
-def keep_whole(colours, senders, receivers):
+def keep_whole(colours, senders, receivers, graph_of):
     return np.arange(len(colours))
 
 
 def full_tensor(networks, chosen):
-    graphs = [hierarchy.build_hierarchy(from_network(n), chosen, keep_whole) for n in networks]
+    graphs = hierarchy.build_hierarchies([*map(from_network, networks)], chosen, keep_whole)
     return hierarchy_tensor(graphs, chosen, 0)
 
 
@@ -75,7 +76,7 @@ def convolved(conv, network, states, wide):
 def type_vector(start, network, s):
     """Through the type of the induced subgraph, built as a graph of its own."""
     alone = resolve_kgnn("1-gnn", {"orders": len(s), "sets": "all"}).model
-    (order,) = hierarchy.build_hierarchy(from_network(network.subgraph(s)), alone).orders
+    (order,) = hierarchy.build_hierarchies([from_network(network.subgraph(s))], alone)[0].orders
     return (start.types == order.types[0]) @ start.embedding.kernel.numpy()
 
 
@@ -151,12 +152,14 @@ def test_full_graphs_quotients_and_padding_follow_the_definitions(form, networks
 def test_the_three_forms_on_1_sets(form, network, refine):
     """No model has them on single nodes, so the 1-sets are put in the place of the 2-sets."""
     chosen = resolve_kgnn("1-2-gnn", {"neighbourhood": form}).model
-    graph, sets = from_network(network), ksets.all_sets(len(network), 1)
+    graph, sets = from_network(network), ksets.all_sets([len(network)], 1)
     first, second = graph.directed_edges()
     adjacency = Adjacency(graph.size, first[first != second], second[first != second])
-    built = hierarchy.build_hierarchy(graph, chosen, keep_whole)
+    (built,) = hierarchy.build_hierarchies([graph], chosen, keep_whole)
     nodes = hierarchy._Level(sets, Partition(np.arange(graph.size)))
-    order, level = hierarchy._order(sets, graph.labels, nodes, adjacency, chosen, refine)
+    (order,), level = hierarchy._order(
+        sets, graph.labels, nodes, Union([graph]), adjacency, chosen, refine
+    )
     tensor = hierarchy_tensor([dataclasses.replace(built, orders=(order,))], chosen, 0)
 
     vectors = np.random.default_rng(0).normal(size=(2, 4)).astype(np.float32)

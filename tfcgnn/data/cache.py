@@ -72,7 +72,9 @@ class GraphCache:
         self._key = _maker_key(recipe)
         self._folder = cache_folder()
         self._is_writable = True
-        self._model = recipe(Crystal(3 * np.eye(3), np.zeros((1, 3)), Sites.ordered(np.ones(1))))
+        (self._model,) = recipe(
+            [Crystal(3 * np.eye(3), np.zeros((1, 3)), Sites.ordered(np.ones(1)))]
+        )
 
     def __call__(self, sources: Sequence[Any]) -> Iterator[Built]:
         digests = [_digest(source) for source in sources]

@@ -103,7 +103,8 @@ class BondedSites:
         """With `hops`, it also has the 2-sets of atoms that are at most so many bonds apart."""
         senders, receivers = self.senders, self.receivers
         steps = np.round(_known(self.lengths) / LENGTH_STEP) if with_lengths else None
-        colours = stable_colours(self.sites.colours(), senders, receivers, steps)
+        alone = np.zeros(len(self.sites), np.uint8)
+        colours = stable_colours(self.sites.colours(), senders, receivers, alone, steps)
         classes = Partition(colours)
         alike = Partition(messages(scramble(colours), senders, steps))
         sent, to, counts = quotient_edges(np.arange(len(senders)), receivers, alike, classes)

@@ -1,14 +1,17 @@
 """A graph's nodes and k-sets with the links between them, reduced to their quotient."""
 
 import dataclasses
+from collections.abc import Sequence
 
 import numpy as np
 
+from tfcgnn.errors import InputError
 from tfcgnn.graphs import ksets
 from tfcgnn.graphs.orders import NO_PAIRS, Links, Order, Refine, reduced_links, reduced_order
 from tfcgnn.graphs.plain import Adjacency, PlainGraph
 from tfcgnn.graphs.quotient import Partition, scramble, stable_colours
 from tfcgnn.graphs.set_types import set_types
+from tfcgnn.graphs.unions import Union, unions_of
 from tfcgnn.settings.fields import KGNNSettings
 
 
@@ -29,10 +32,22 @@ class _Level:
     classes: Partition
 
 
-def build_hierarchy(
-    graph: PlainGraph, settings: KGNNSettings, refine: Refine = stable_colours
-) -> Hierarchy:
+def build_hierarchies(
+    graphs: Sequence[PlainGraph], settings: KGNNSettings, refine: Refine = stable_colours
+) -> list[Hierarchy | InputError]:
+    """Small graphs are built many at once, as NumPy's calls would cost more than its work."""
+    built: list[Hierarchy | InputError] = []
+    for union in unions_of(graphs, max(settings.orders)):
+        try:
+            built += _build(union, settings, refine)
+        except InputError as error:  # only a graph that stands alone can pass a limit
+            built.append(error)
+    return built
+
+
+def _build(union: Union, settings: KGNNSettings, refine: Refine) -> list[Hierarchy]:
     """Information only flows upwards, so each order is reduced once the one below it has been."""
+    graph = union.graph
     receivers, senders = graph.directed_edges()
     is_loop = senders == receivers
     adjacency = Adjacency(graph.size, receivers[~is_loop], senders[~is_loop])
@@ -43,40 +58,48 @@ def build_hierarchy(
     colours = scramble(labels)
     for column in attributes.T:
         colours = scramble(colours + (column + np.float32(0)).view(np.uint32))  # -0 is 0
-    classes = Partition(refine(colours, senders, receivers))
-    nodes = below = _Level(ksets.all_sets(graph.size, 1), classes)
+    classes = Partition(refine(colours, senders, receivers, union.graph_of), union.graph_of)
+    nodes = below = _Level(ksets.all_sets(union.sizes, 1), classes)
 
     # Degrees are no labels of the induced subgraph, and would make most types rare.
     type_labels = np.zeros(graph.size, int) if graph.labels is None else graph.labels
     orders = []
     for k in settings.higher_orders:
-        sets = _sets(adjacency, k, settings)
+        sets = _sets(adjacency, union.sizes, k, settings)
         types = set_types(sets, adjacency, type_labels, loops)
         source = below if settings.start_from == "subsets" else nodes
-        order, below = _order(sets, types, source, adjacency, settings, refine)
-        orders.append(order)
+        of_each_graph, below = _order(sets, types, source, union, adjacency, settings, refine)
+        orders.append(of_each_graph)
     chosen = classes.representatives
     edges = reduced_links((senders, receivers), classes, classes)
-    return Hierarchy(labels[chosen], attributes[chosen], classes.sizes, edges, tuple(orders))
+    columns = [
+        union.split(part, classes) for part in (labels[chosen], attributes[chosen], classes.sizes)
+    ]
+    parts = zip(*columns, union.split_links(edges, classes, classes), strict=True)
+    return [
+        Hierarchy(*own, tuple(order[number] for order in orders))
+        for number, own in enumerate(parts)
+    ]
 
 
-def _sets(adjacency: Adjacency, k: int, settings: KGNNSettings) -> ksets.KSets:
+def _sets(adjacency: Adjacency, sizes: list[int], k: int, settings: KGNNSettings) -> ksets.KSets:
     kind = settings.sets[min(k - 2, len(settings.sets) - 1)]
     if kind == "connected":
         return ksets.connected_sets(adjacency, k)
     if kind == "near":
         return ksets.near_sets(adjacency, k, settings.hops)
-    return ksets.all_sets(adjacency.size, k)
+    return ksets.all_sets(sizes, k)
 
 
 def _order(
     sets: ksets.KSets,
     types: np.ndarray,
     source: _Level,
+    union: Union,
     adjacency: Adjacency,
     settings: KGNNSettings,
     refine: Refine,
-) -> tuple[Order, _Level]:
+) -> tuple[list[Order], _Level]:
     owners = sets.owners()
     if source.sets.k == 1:
         members = sets.rows.ravel(), owners
@@ -88,5 +111,18 @@ def _order(
     if settings.neighbourhood != "local":
         up = owners, np.unique(sets.subset_keys.ravel(), return_inverse=True)[1]
 
-    order, classes = reduced_order(types, source.classes, members, local, up, refine)
-    return order, _Level(sets, classes)
+    graph_of = union.graph_of[sets.rows[:, 0]]
+    order, classes, subsets = reduced_order(
+        types, source.classes, members, local, up, refine, graph_of
+    )
+    orders = map(
+        Order,
+        union.split(order.types, classes),
+        union.split(order.multiplicity, classes),
+        union.split_links(order.members, source.classes, classes),
+        union.split_links(order.local, classes, classes),
+        union.split(order.subset_multiplicity, subsets),
+        union.split_links(order.to_subsets, classes, subsets),
+        union.split_links(order.from_subsets, subsets, classes),
+    )
+    return list(orders), _Level(sets, classes)

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -68,12 +69,14 @@ class KSets:
         return np.arange(len(self)).repeat(self.k)
 
 
-def all_sets(size: int, k: int) -> KSets:
+def all_sets(sizes: Sequence[int], k: int) -> KSets:
+    """The sets within each of several graphs, whose nodes are numbered one after the other."""
     remedy = "--sets connected, --sets near or lower --orders"
-    _check(math.comb(size, k), MAX_SETS, f"{k}-sets", remedy)
-    rows = np.arange(size - k + 1)[:, None]
+    _check(sum(math.comb(size, k) for size in sizes), MAX_SETS, f"{k}-sets", remedy)
+    room = np.cumsum(sizes).repeat(sizes) - np.arange(sum(sizes))  # from each node onwards
+    rows = np.flatnonzero(room >= k)[:, None]
     for taken in range(1, k):
-        counts = size - (k - taken) - rows[:, -1]  # leaves room for the nodes still to come
+        counts = room[rows[:, -1]] - (k - taken)  # leaves room for the nodes still to come
         rows = np.column_stack([np.repeat(rows, counts, axis=0), ranges(rows[:, -1] + 1, counts)])
     return KSets(rows)
 

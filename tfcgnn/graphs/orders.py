@@ -15,7 +15,7 @@ from tfcgnn.graphs.quotient import (
 )
 
 Pairs = tuple[np.ndarray, np.ndarray]  # senders and receivers
-Refine = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+Refine = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 NO_PAIRS = (np.zeros(0, int), np.zeros(0, int))
 
 
@@ -55,18 +55,28 @@ def reduced_order(
     local: Pairs,
     up: Pairs = NO_PAIRS,
     refine: Refine = stable_colours,
-) -> tuple[Order, Partition]:
-    """`members` come from the items of `source`, and `up` leads from sets to their subsets."""
+    graph_of: np.ndarray | None = None,
+) -> tuple[Order, Partition, Partition]:
+    """`members` come from the items of `source`, and `up` leads from sets to their subsets.
+
+    Also gives the classes of the sets, and those of the subsets.
+    """
     count = len(types)
     # Sets and subsets are refined together, numbered one after the other.
     started = multiset_hashes(scramble(source.colours)[members[0]], members[1], count)
     started = scramble(types) + scramble(started)  # or a type and a member could trade places
+    started = np.concatenate([started, np.zeros(up[1].max(initial=-1) + 1, np.uint64)])
+    graphs = np.zeros(len(started), np.uint8)
+    if graph_of is not None:
+        graphs[:count], graphs[up[1] + count] = graph_of, graph_of[up[0]]
     colours = refine(
-        np.concatenate([started, np.zeros(up[1].max(initial=-1) + 1, np.uint64)]),
+        started,
         np.concatenate([local[0], up[0], up[1] + count]),
         np.concatenate([local[1], up[1] + count, up[0]]),
+        graphs,
     )
-    classes, subsets = Partition(colours[:count]), Partition(colours[count:])
+    classes = Partition(colours[:count], graphs[:count])
+    subsets = Partition(colours[count:], graphs[count:])
     order = Order(
         types[classes.representatives],
         classes.sizes,
@@ -76,4 +86,4 @@ def reduced_order(
         reduced_links(up, classes, subsets),
         reduced_links((up[1], up[0]), subsets, classes),
     )
-    return order, classes
+    return order, classes, subsets

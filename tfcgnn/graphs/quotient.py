@@ -35,10 +35,13 @@ def multiset_hashes(hashes: np.ndarray, owners: np.ndarray, count: int) -> np.nd
     return sums
 
 
-def _distinct(colours: np.ndarray) -> int:
-    ordered = colours.copy()
+def _distinct(colours: np.ndarray, graph_of: np.ndarray, count: int) -> np.ndarray:
+    """The number of colours in each graph. They are hashes, and can spare bits for its number."""
+    bits = (count - 1).bit_length()
+    ordered = colours >> bits | graph_of.astype(np.uint64) << 64 - bits
     ordered.sort()
-    return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + 1
+    graphs = ordered[run_bounds(ordered)[:-1]] >> 64 - bits
+    return np.bincount(graphs.view(np.int64), minlength=count)
 
 
 def messages(hashes: np.ndarray, senders: np.ndarray, kinds: np.ndarray | None) -> np.ndarray:
@@ -48,31 +51,44 @@ def messages(hashes: np.ndarray, senders: np.ndarray, kinds: np.ndarray | None) 
 
 
 def stable_colours(
-    colours: np.ndarray, senders: np.ndarray, receivers: np.ndarray, kinds: np.ndarray | None = None
+    colours: np.ndarray,
+    senders: np.ndarray,
+    receivers: np.ndarray,
+    graph_of: np.ndarray,
+    kinds: np.ndarray | None = None,
 ) -> np.ndarray:
     """Refines until nodes of one colour receive the same messages the same number of times.
 
-    The colours are hashes, and so do not depend on the order of the nodes.
+    The colours are hashes, and so do not depend on the order of the nodes. Each graph stops by
+    itself, so they do not depend on the other graphs either.
     """
     colours = scramble(colours)
-    count = _distinct(colours)
+    sizes = np.bincount(graph_of)
+    counts, is_moving = _distinct(colours, graph_of, len(sizes)), np.ones(len(sizes), bool)
     for _ in range(MAX_ROUNDS):
         received = multiset_hashes(messages(colours, senders, kinds), receivers, len(colours))
-        colours = scramble(colours * _GOLDEN + received)  # the factor sets a node's own apart
-        before, count = count, _distinct(colours)
-        if count == before or count >= len(colours):
+        refined = scramble(colours * _GOLDEN + received)  # the factor sets a node's own apart
+        colours = np.where(is_moving.take(graph_of), refined, colours)
+        before, counts = counts, _distinct(colours, graph_of, len(sizes))
+        is_moving = (counts != before) & (counts < sizes)
+        if not is_moving.any():
             return colours
-    return np.arange(len(colours))
+    return np.where(is_moving[graph_of], np.arange(len(colours), dtype=np.uint64), colours)
 
 
 class Partition:
-    """The classes of equal colour, in order of colour."""
+    """The classes of equal colour, in order of colour; with `graph_of`, graph by graph."""
 
-    def __init__(self, colours: np.ndarray) -> None:
+    def __init__(self, colours: np.ndarray, graph_of: np.ndarray | None = None) -> None:
         self.colours = colours
+        self.graph_of = np.zeros(len(colours), np.uint8) if graph_of is None else graph_of
         # np.unique gives all this too, at several times the cost on small arrays.
         self._order = colours.argsort()
-        bounds = run_bounds(colours[self._order])
+        if graph_of is None:
+            bounds = run_bounds(colours[self._order])
+        else:
+            self._order = self._order[graph_of[self._order].argsort(kind="stable")]
+            bounds = run_bounds(colours[self._order], graph_of[self._order])
         self.representatives = self._order[bounds[:-1]]
         self.sizes = bounds[1:] - bounds[:-1]
 
@@ -90,10 +106,11 @@ def quotient_edges(
     senders: np.ndarray, receivers: np.ndarray, sending: Partition, receiving: Partition
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Sender class, receiver class, and how many such senders one receiver has; by receiver."""
-    receiver_classes = receiving.class_of[receivers]
-    kept = receiving.representatives[receiver_classes] == receivers
-    pairs = receiver_classes[kept] * len(sending) + sending.class_of[senders[kept]]
+    represented = np.full(len(receiving.colours), -1)
+    represented[receiving.representatives] = np.arange(len(receiving))
+    pairs = represented[receivers] << 32 | sending.class_of[senders]
     pairs.sort()
+    pairs = pairs[pairs.searchsorted(0) :]  # what the other receivers get is the same
     bounds = run_bounds(pairs)
-    to, sent = np.divmod(pairs[bounds[:-1]], len(sending))
-    return sent, to, bounds[1:] - bounds[:-1]
+    pairs = pairs[bounds[:-1]]
+    return pairs & 2**32 - 1, pairs >> 32, bounds[1:] - bounds[:-1]

@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from tfcgnn.errors import InputError, InputWarning
 from tfcgnn.graphs.crystal import BondedSites
+from tfcgnn.graphs.outcomes import attempt, of_the_sound
 from tfcgnn.graphs.plain import PlainGraph
 from tfcgnn.readers.collection import Entry
 from tfcgnn.readers.structures.formats import crystals_in
@@ -20,7 +21,7 @@ _CHUNK = 100
 _WORTH_WORKERS = 2000  # sources; a worker takes a second or two to start
 _SHOWN_WARNINGS = 20
 
-MakeGraph = Callable[[Any], Any]
+MakeGraphs = Callable[[list[Any]], list[Any]]  # a graph or an InputError for each item
 Outcomes = list[Any]  # for each structure of a source: its graph, or an InputError
 
 
@@ -38,34 +39,27 @@ def progress_bar(iterable: Any = None, **options: Any) -> tqdm:
     return tqdm(iterable, mininterval=interval, maxinterval=60, dynamic_ncols=True, **options)
 
 
-def _attempt(function: Callable[[Any], Any], argument: Any) -> Any:
-    try:
-        return function(argument)
-    except InputError as error:
-        return error
+def _read(source: Any) -> Built:
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        ready = isinstance(source, InputError | BondedSites | PlainGraph)
+        items = [source] if ready else attempt(crystals_in, source)
+    notes = [str(warning.message) for warning in caught if warning.category is InputWarning]
+    return Built(items if isinstance(items, list) else [items], notes)
 
 
-def _build(sources: Sequence[Any], make_graph: MakeGraph) -> list[Built]:
-    built = []
-    for source in sources:
-        with warnings.catch_warnings(record=True, action="always") as caught:
-            ready = isinstance(source, InputError | BondedSites | PlainGraph)
-            items = [source] if ready else _attempt(crystals_in, source)
-            outcomes = [
-                item if isinstance(item, InputError) else _attempt(make_graph, item)
-                for item in (items if isinstance(items, list) else [items])
-            ]
-        notes = [str(warning.message) for warning in caught if warning.category is InputWarning]
-        built.append(Built(outcomes, notes))
-    return built
+def _build(sources: Sequence[Any], make_graphs: MakeGraphs) -> list[Built]:
+    read = [_read(source) for source in sources]
+    with warnings.catch_warnings(action="ignore"):  # NumPy's, about cells that are then refused
+        graphs = iter(of_the_sound(make_graphs, [item for one in read for item in one.outcomes]))
+    return [Built([next(graphs) for _ in items], notes) for items, notes in read]
 
 
-def build_sources(sources: Sequence[Any], make_graph: MakeGraph) -> Iterator[Built]:
+def build_sources(sources: Sequence[Any], make_graphs: MakeGraphs) -> Iterator[Built]:
     # Sending a pymatgen object to a worker costs about as much as building its graph here.
     costly = sum(isinstance(source, Path | str | PlainGraph) for source in sources)
     worth_it = costly >= _WORTH_WORKERS or len(sources) >= 5 * _WORTH_WORKERS
     chunks = joblib.Parallel(-1 if worth_it else 1, return_as="generator")(
-        joblib.delayed(_build)(sources[start : start + _CHUNK], make_graph)
+        joblib.delayed(_build)(sources[start : start + _CHUNK], make_graphs)
         for start in range(0, len(sources), _CHUNK)
     )
     with progress_bar(total=len(sources), desc="Building graphs", unit="", delay=1) as bar:
@@ -74,8 +68,8 @@ def build_sources(sources: Sequence[Any], make_graph: MakeGraph) -> Iterator[Bui
             yield from chunk
 
 
-def builder_of(make_graph: MakeGraph) -> Builder:
-    return functools.partial(build_sources, make_graph=make_graph)
+def builder_of(make_graphs: MakeGraphs) -> Builder:
+    return functools.partial(build_sources, make_graphs=make_graphs)
 
 
 def _identity(source: Any) -> Hashable:

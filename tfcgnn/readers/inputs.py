@@ -11,7 +11,7 @@ from pymatgen.core import IMolecule, IStructure
 
 from tfcgnn.errors import InputError
 from tfcgnn.readers import files, original_layout
-from tfcgnn.readers.building import MakeGraph, build, builder_of
+from tfcgnn.readers.building import MakeGraphs, build, builder_of
 from tfcgnn.readers.collection import Entry
 from tfcgnn.readers.folders import stem, structure_files
 from tfcgnn.readers.layouts import TableOptions, read_collection
@@ -46,7 +46,7 @@ def as_list(inputs: Any) -> list[Any]:
 
 
 def read_inputs(
-    inputs: Any, make_graph: MakeGraph, options: TableOptions, node_kind: NodeKind | None
+    inputs: Any, make_graphs: MakeGraphs, options: TableOptions, node_kind: NodeKind | None
 ) -> Inputs:
     """The graphs of all that can be read, in order, and what is wrong with the rest.
 
@@ -71,7 +71,7 @@ def read_inputs(
         entries += found
 
     entries = _with_distinct_ids(entries)
-    built = build(entries, builder_of(make_graph))
+    built = build(entries, builder_of(make_graphs))
     for row, (entry, outcomes) in enumerate(zip(entries, built, strict=True)):
         for index, outcome in enumerate(outcomes):
             if not (row in in_folders and isinstance(outcome, NotAStructureError)):
