@@ -21,6 +21,7 @@ import platformdirs
 from tfcgnn.errors import InputError, InputWarning
 from tfcgnn.graphs.arrays import arrays_in, rebuilt
 from tfcgnn.graphs.crystal import Crystal, Sites
+from tfcgnn.graphs.indexing import cut
 from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.readers import files
 from tfcgnn.readers.building import Built, build_sources
@@ -41,8 +42,7 @@ def _digest(source: Any) -> bytes:
     digest = hashlib.sha256(repr(source.name).encode())  # the name decides the format
     with contextlib.suppress(OSError):  # the reader reports it, and failures are not stored
         if source.stat().st_size <= files.MAX_DATA_BYTES:
-            with source.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
+            digest.update(hashlib.sha256(source.read_bytes()).digest())
     return digest.digest()
 
 
@@ -111,10 +111,10 @@ class GraphCache:
             with np.load(path, allow_pickle=False) as entry:
                 key, listed = json.loads(entry["index"].tobytes())
                 columns = [
-                    np.split(entry[f"arr_{index}"], lengths.cumsum()[:-1])
+                    cut(entry[f"arr_{index}"], np.append(0, lengths.cumsum()))
                     for index, lengths in enumerate(entry["lengths"])
                 ]
-            graphs = (rebuilt(self._model, iter(arrays)) for arrays in zip(*columns, strict=True))
+            graphs = rebuilt(self._model, iter(columns))
             found = [Built([next(graphs) for _ in range(count)], notes) for count, notes in listed]
             with contextlib.suppress(OSError):
                 path.touch()

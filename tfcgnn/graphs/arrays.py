@@ -1,36 +1,45 @@
 """A graph of any family as the list of its arrays."""
 
 import dataclasses
+import functools
 import hashlib
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 
-def _parts(graph: Any) -> list[Any]:
+@functools.cache
+def _field_names(kind: type) -> list[str]:
+    return [field.name for field in dataclasses.fields(kind)]
+
+
+def _parts(graph: Any) -> Iterable[Any]:
     if isinstance(graph, tuple):
-        return list(graph)
-    return [getattr(graph, field.name) for field in dataclasses.fields(graph)]
+        return graph
+    return [getattr(graph, name) for name in _field_names(graph.__class__)]
 
 
-def arrays_in(graph: Any) -> Iterator[np.ndarray]:
+def arrays_in(graph: Any) -> list[np.ndarray]:
+    arrays = []
     for part in _parts(graph):
-        yield from (part,) if isinstance(part, np.ndarray) else arrays_in(part)
+        arrays += [part] if isinstance(part, np.ndarray) else arrays_in(part)
+    return arrays
 
 
-def rebuilt(model: Any, arrays: Iterator[np.ndarray]) -> Any:
-    """The reverse of `arrays_in`, given any graph of the same family and settings."""
+def rebuilt(model: Any, columns: Iterator[Iterable[np.ndarray]]) -> Iterator[Any]:
+    """The reverse of `arrays_in` for many graphs, given any of the same family and settings."""
     parts = [
-        next(arrays) if isinstance(part, np.ndarray) else rebuilt(part, arrays)
+        next(columns) if isinstance(part, np.ndarray) else rebuilt(part, columns)
         for part in _parts(model)
     ]
-    return tuple(parts) if type(model) is tuple else type(model)(*parts)
+    if type(model) is not tuple:
+        return map(type(model), *parts)
+    return zip(*parts, strict=True) if parts else itertools.repeat(())
 
 
 def graph_digest(graph: Any) -> int:
     """64 bits, equal for equal quotient graphs, whose nodes are in a canonical order."""
-    digest = hashlib.blake2b(digest_size=8)
-    for array in arrays_in(graph):
-        digest.update(array.size.to_bytes(8) + array.astype(float).tobytes())
-    return int.from_bytes(digest.digest())
+    parts = [array.size.to_bytes(8) + array.astype(float).tobytes() for array in arrays_in(graph)]
+    return int.from_bytes(hashlib.blake2b(b"".join(parts), digest_size=8).digest())

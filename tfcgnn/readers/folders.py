@@ -1,6 +1,7 @@
 """The structure files of a folder, and which of them an id means."""
 
 import collections
+import os
 import re
 from pathlib import Path
 
@@ -22,12 +23,22 @@ def structure_files(folder: Path) -> list[Path]:
         parts = re.split(r"([0-9]+)", str(path))
         return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
-    found = [
-        path
-        for path in (*folder.glob("[!.]*"), *folder.glob("[!.]*/[!.]*"))
-        if format_of(path) and not path.is_dir()
-    ]
-    return sorted(found, key=order)
+    return sorted(_files_by_relative_name(folder).values(), key=order)
+
+
+def _files_by_relative_name(folder: Path) -> dict[str, Path]:
+    found = {}
+    for inner in ("", *(f"{name}/" for name in visible_in(folder)[0])):
+        for name in visible_in(folder / inner)[1]:
+            if format_of(path := folder / (inner + name)):
+                found[inner + name] = path
+    return found
+
+
+def visible_in(folder: Path) -> list[list[str]]:
+    """The names of its folders and of its files. A glob takes seconds on a large data set."""
+    _, *names = next(os.walk(folder), ("", [], []))
+    return [sorted(name for name in some if not name.startswith(".")) for some in names]
 
 
 class FileIndex:
@@ -39,8 +50,7 @@ class FileIndex:
         self._by_strictness: list[dict[str, list[Path]]] = [
             collections.defaultdict(list) for _ in range(3)
         ]
-        for path in structure_files(folder):
-            relative = "/".join(path.parts[len(folder.parts) :])
+        for relative, path in _files_by_relative_name(folder).items():
             exact = {relative, relative.removesuffix(".gz"), stem(relative)}
             loose = {path.name, stem(path.name), relative.split("/")[0]}
             folded = {name.casefold() for name in exact | loose}
