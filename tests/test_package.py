@@ -40,6 +40,14 @@ def test_help_and_the_checks_before_training_do_not_load_tensorflow():
     assert "--batch-size" in done.stdout
 
 
+def test_training_starts_without_the_libraries_that_only_its_report_needs():
+    done = python(
+        "import sys, tfcgnn.cli.training_job, tfcgnn.train.run\n"
+        "print(*{'matplotlib.figure', 'sklearn', 'pymatgen.io.vasp'} & set(sys.modules))"
+    )
+    assert (done.returncode, done.stdout) == (0, "\n"), done.stderr
+
+
 @pytest.mark.parametrize(("first", "works"), [("tf", True), ("tf.keras.Model", False)])
 def test_importing_tensorflow_first(first, works):
     done = python(f"import tensorflow as tf; {first}; import tfcgnn.layers")

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import io
 import logging
 import os
@@ -14,6 +15,9 @@ from typing import Any, NoReturn
 
 from tfcgnn import __version__
 from tfcgnn.errors import InputError, InputWarning, LostWorkerError
+
+# Start-up makes millions of lasting objects, which Python would keep searching for garbage.
+_OBJECTS_PER_COLLECTION = 50_000
 
 
 class Parser(argparse.ArgumentParser):
@@ -107,6 +111,7 @@ def run(
     """Runs a command, with a short message instead of a traceback when the fault is not ours."""
     arguments = parser.parse_intermixed_args(argv)
     configure_tensorflow()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     if isinstance(sys.stdout, io.TextIOWrapper):  # the locale's encoding may not hold users' ids
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     arguments.typed = [parser.prog, *(sys.argv[1:] if argv is None else argv)]

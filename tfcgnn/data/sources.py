@@ -27,16 +27,21 @@ class GraphSource:
         self._chunk_size = settings.training.prediction_batch_size
         if isinstance(dataset.graphs, Shards):
             schema = schema_of(tensor_of([], settings, dataset.node_kind).spec)
-            self.take = _from_records(dataset.graphs, schema)
+            take = _from_records(dataset.graphs, schema)
         else:
             present = [graph for graph in dataset.graphs if graph]
-            components = Components(tensor_of(present, settings, dataset.node_kind))
-            positions = np.cumsum([bool(graph) for graph in dataset.graphs], dtype=np.int32) - 1
-            self.take = lambda rows: components.take(tf.gather(positions, rows))
+            take = _from_memory(tensor_of(present, settings, dataset.node_kind), dataset.graphs)
+        self.take: Take = tf.function(take, [tf.TensorSpec([None], tf.int32)], autograph=False)
 
     def chunks(self, rows: np.ndarray) -> Iterator[tfgnn.GraphTensor]:
         for start in range(0, len(rows), self._chunk_size):
             yield self.take(tf.constant(rows[start : start + self._chunk_size], tf.int32))
+
+
+def _from_memory(present: tfgnn.GraphTensor, by_row: list[Any]) -> Take:
+    components = Components(present)
+    positions = tf.constant(np.cumsum([bool(graph) for graph in by_row]) - 1, tf.int32)
+    return lambda rows: components.take(tf.gather(positions, rows))
 
 
 def _from_records(shards: Shards, schema: tfgnn.proto.GraphSchema) -> Take:
@@ -54,7 +59,6 @@ def _from_records(shards: Shards, schema: tfgnn.proto.GraphSchema) -> Take:
                     records[member] = file.read(lengths[member])
         return records
 
-    @tf.function(input_signature=[tf.TensorSpec([None], tf.int32)], autograph=False)
     def take(rows: tf.Tensor) -> tfgnn.GraphTensor:
         records = tf.numpy_function(read, [rows], tf.string, stateful=False)
         return parse_graphs(schema, tf.ensure_shape(records, [None]))

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from sklearn.model_selection import KFold, StratifiedKFold
 
 from tfcgnn.errors import InputError
 from tfcgnn.readers.files import read_json
@@ -64,6 +63,8 @@ def fold_splits(
     row_count: int, folds: int, seed: int, strata: np.ndarray | None = None
 ) -> list[Split]:
     """Matbench's test folds, whatever the seed, which only picks the validation rows."""
+    from sklearn.model_selection import KFold, StratifiedKFold  # slow to load
+
     most = row_count if strata is None else np.unique(strata, return_counts=True)[1].max()
     if folds > most:
         raise InputError(f"--folds {folds} needs more rows than there are. Use at most {most}.")

@@ -18,9 +18,9 @@ MAX_NESTING = 50
 DEFAULT_ENCODING = "utf-8"
 
 
-def plain_name(path: Path) -> str:
+def plain_name(path: Path | str) -> str:
     """The file's name in lower case, without `.gz`."""
-    return path.name.lower().removesuffix(".gz")
+    return (path if isinstance(path, str) else path.name).lower().removesuffix(".gz")
 
 
 @contextlib.contextmanager

@@ -10,7 +10,7 @@ from tfcgnn.errors import InputError
 from tfcgnn.readers import files, original_layout, tables, tu_layout
 from tfcgnn.readers.cells import is_missing
 from tfcgnn.readers.collection import Collection, Entry, without_duplicates
-from tfcgnn.readers.folders import FileIndex, stem
+from tfcgnn.readers.folders import FileIndex, stem, visible_in
 from tfcgnn.readers.prepared import is_prepared
 from tfcgnn.readers.structures import formats
 from tfcgnn.readers.tables import Table, key
@@ -49,7 +49,8 @@ def _read(data: Path | pd.DataFrame, options: TableOptions) -> Collection:
 
 def tables_in(folder: Path) -> list[Path]:
     # Spreadsheets leave lock files that start with ~ or a dot.
-    return sorted(path for path in folder.glob("[!.~]*") if tables.is_table(path))
+    names = [name for name in visible_in(folder)[1] if not name.startswith("~")]
+    return [folder / name for name in names if tables.is_table(name)]
 
 
 def _table_in(folder: Path) -> Path:

@@ -44,7 +44,7 @@ def key(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
-def is_table(path: Path) -> bool:
+def is_table(path: Path | str) -> bool:
     return files.plain_name(path).endswith(TABLE_SUFFIXES)
 
 

@@ -5,10 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_auc_score
 
 from tfcgnn.serving.run_config import RunConfig, Target
-from tfcgnn.train import plots
 from tfcgnn.train.objectives import class_objective
 from tfcgnn.train.run_folder import CONFUSION
 
@@ -54,6 +52,8 @@ class Classification:
         }
 
     def plot(self, folder: Path, truth: np.ndarray, predicted: pd.DataFrame) -> None:
+        from tfcgnn.train import plots
+
         matrices = {}
         for target, true in zip(self._targets, truth.T, strict=True):
             known, count = ~np.isnan(true), len(target.classes)
@@ -70,6 +70,8 @@ def _probabilities(target: Target, predicted: pd.DataFrame) -> np.ndarray:
 
 def _scores(true: np.ndarray, probabilities: np.ndarray) -> dict[str, float | None]:
     """ROC AUC is the mean of each class against the rest, over the classes that have rows."""
+    from sklearn.metrics import roc_auc_score
+
     known = ~np.isnan(true)
     true, probabilities = true[known].astype(int), np.nan_to_num(probabilities[known])
     present = np.unique(true)

@@ -5,10 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import mean_absolute_error, root_mean_squared_error
 
 from tfcgnn.serving.run_config import RunConfig
-from tfcgnn.train import plots
 from tfcgnn.train.objectives import regression_objective
 from tfcgnn.train.plan import spreads
 from tfcgnn.train.run_folder import PARITY
@@ -46,10 +44,14 @@ class Regression:
         return dict(zip(self.names, truth.T, strict=True))
 
     def plot(self, folder: Path, truth: np.ndarray, predicted: pd.DataFrame) -> None:
+        from tfcgnn.train import plots
+
         plots.parity(folder / PARITY, self.names, truth, predicted[self.names].to_numpy(float))
 
 
 def _errors(names: list[str], truth: np.ndarray, guesses: np.ndarray) -> dict[str, dict[str, Any]]:
+    from sklearn.metrics import mean_absolute_error, root_mean_squared_error
+
     scores = {}
     for name, true, guess in zip(names, truth.T, guesses.T, strict=True):
         known = ~np.isnan(true)

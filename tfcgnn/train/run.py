@@ -17,7 +17,7 @@ from tfcgnn.serving.predictor import Predictor, load_predictor
 from tfcgnn.serving.run_config import WEIGHTS_FILE, RunConfig
 from tfcgnn.serving.weights import weights_file
 from tfcgnn.storage import csv_text, remove, write_bytes, write_json, write_text
-from tfcgnn.train import plots, run_folder
+from tfcgnn.train import run_folder
 from tfcgnn.train.checkpoints import Checkpoint, last_checkpoint
 from tfcgnn.train.classification import Classification
 from tfcgnn.train.devices import Devices
@@ -94,6 +94,8 @@ class Runner:
         self, folder: Path, config: RunConfig, history: History, best_epoch: int, split: Split
     ) -> dict[str, Any]:
         """With the best weights in a model of their own: on one device, and in float32."""
+        from tfcgnn.train import plots  # not before the first step, as it is slow to load
+
         predictor, task = load_predictor(folder, config), history.task
         metrics = self._test(folder, predictor, task, split) | {"best_epoch": best_epoch}
         curves = folder / run_folder.LEARNING_CURVES

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from pymatgen.core import IMolecule, IStructure
-from pymatgen.io.vasp.inputs import Poscar
 
 from tfcgnn.errors import InputError, InputWarning
 from tfcgnn.graphs.bonds import MAX_SITES, too_many_sites
@@ -52,6 +51,8 @@ def _check_poscar_counts(rows: list[list[str]]) -> None:
 
 
 def _read_poscar(text: str) -> list[Crystal]:
+    from pymatgen.io.vasp.inputs import Poscar  # it takes longer to load than all the rest
+
     lines = text.split("\n")
     lines[0] = "comment"  # pymatgen loses its place if this line is blank
     _check_poscar_counts([line.split("#")[0].split("!")[0].split() for line in lines[5:]])
