@@ -27,7 +27,7 @@ def shaken_supercell(repeats: tuple[int, int, int]) -> Structure:
 def cost_per_atom(path: Path, atoms: int) -> tuple[float, float]:
     def seconds() -> float:
         started = time.perf_counter()
-        BondRule().bonded(*crystals_in(path)).quotient()
+        BondRule()(crystals_in(path))[0].quotient()
         return time.perf_counter() - started
 
     best = min(seconds() for _ in range(3))

@@ -15,6 +15,7 @@ from pymatgen.core import Element, Lattice, Structure
 from tfcgnn.cli import predict as predict_command
 from tfcgnn.cli import prepare as prepare_command
 from tfcgnn.cli import train as train_command
+from tfcgnn.graphs.bonds import BondRule
 from tfcgnn.graphs.crystal import CrystalGraph
 from tfcgnn.keras2 import tf
 
@@ -130,3 +131,10 @@ def write_tu_folder(folder, count=60):
     for part, rows in lines.items():
         (folder / f"DS_{part}.txt").write_text("".join(f"{row}\n" for row in rows))
     return networks
+
+
+def bonds_of(crystal, rule=None):
+    (bonded,) = (rule or BondRule())([crystal])
+    if isinstance(bonded, Exception):
+        raise bonded
+    return bonded

@@ -6,9 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pymatgen.core import Element, Lattice, Structure
 
-from tests.support import random_structure, shared_json
+from tests.support import bonds_of, random_structure, shared_json
 from tfcgnn import InputError
-from tfcgnn.graphs.bonds import BondRule
 from tfcgnn.graphs.crystal import Crystal, Sites
 from tfcgnn.readers.structures.objects import from_structure
 
@@ -17,7 +16,7 @@ seeds = st.integers(0, 10**6)
 
 def neighbours(crystal):
     crystal = crystal if isinstance(crystal, Crystal) else from_structure(crystal)
-    bonded = BondRule().bonded(crystal)
+    bonded = bonds_of(crystal)
     senders, receivers = bonded.senders, bonded.receivers
     return [sorted(senders[receivers == i].tolist()) for i in range(len(crystal.sites))]
 
@@ -107,7 +106,7 @@ def test_an_atom_can_have_no_neighbour():
     crowd = [[0.1 * i, 0.1 * j, 0] for i in range(2) for j in range(2)]
     structure = Structure(Lattice.cubic(20), ["Cs"] * 4 + ["He"], [*crowd, [0.55, 0.55, 0.5]])
     assert neighbours(structure)[4] == []
-    assert len(BondRule().bonded(from_structure(structure)).quotient().sites) == 2
+    assert len(bonds_of(from_structure(structure)).quotient().sites) == 2
 
 
 @pytest.mark.parametrize(
@@ -125,7 +124,7 @@ def test_an_atom_can_have_no_neighbour():
 def test_impossible_crystals_are_refused(lattice, numbers, coordinates, cause):
     crystal = Crystal(np.array(lattice, float), np.array(coordinates), Sites.ordered(numbers))
     with pytest.raises(InputError, match=cause):
-        BondRule().bonded(crystal).quotient()
+        bonds_of(crystal).quotient()
 
 
 def test_split_sites_do_not_count_as_overlapping():

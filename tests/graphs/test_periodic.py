@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from pymatgen.core import Lattice, Structure
 
 import tfcgnn
-from tests.support import random_structure
+from tests.support import bonds_of, random_structure
 from tfcgnn.graphs.bonds import BondRule
 from tfcgnn.graphs.periodic_sets import Arrows, near_pairs
 from tfcgnn.readers.structures.objects import from_structure
@@ -23,7 +23,7 @@ from tfcgnn.settings.fields import BondSettings
 def test_the_nearest_neighbours_are_pymatgens(seed, sites, count, tolerance):
     structure = random_structure(seed, sites)
     rule = BondRule(BondSettings(neighbours=count, shell_tolerance=tolerance))
-    bonded = rule.bonded(from_structure(structure * [[1, 3, -2], [0, 1, 5], [0, 0, 1]]))
+    bonded = bonds_of(from_structure(structure * [[1, 3, -2], [0, 1, 5], [0, 0, 1]]), rule)
     centres, others, _, distances = structure.get_neighbor_list(14)
     for site in range(sites):
         near = (centres == site) & (
@@ -38,7 +38,7 @@ def test_the_nearest_neighbours_are_pymatgens(seed, sites, count, tolerance):
 
 def test_a_shell_stays_whole_though_its_lengths_are_rounded():
     iron = Structure(Lattice.cubic(2.87), ["Fe"] * 2, [[0, 0, 0], [0.5004, 0.5, 0.4997]])
-    bonded = BondRule(BondSettings(neighbours=3)).bonded(from_structure(iron))
+    bonded = bonds_of(from_structure(iron), BondRule(BondSettings(neighbours=3)))
     assert np.bincount(bonded.receivers).tolist() == [8, 8]
 
 

@@ -4,8 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support import random_structure
-from tfcgnn.graphs.bonds import BondRule
+from tests.support import bonds_of, random_structure
 from tfcgnn.graphs.crystal import BondedSites, Sites
 from tfcgnn.graphs.orders import NO_PAIRS, reduced_order
 from tfcgnn.graphs.quotient import Partition
@@ -41,7 +40,7 @@ def test_the_quotient_has_each_unfolding_once_with_its_count(data, size):
 def test_a_supercell_costs_no_more_than_its_primitive_cell():
     structure = random_structure(3)
     small, large = (
-        BondRule().bonded(from_structure(s)).quotient() for s in (structure, structure * (2, 3, 1))
+        bonds_of(from_structure(s)).quotient() for s in (structure, structure * (2, 3, 1))
     )
     assert large.multiplicity.tolist() == (6 * small.multiplicity).tolist()
     assert large.senders.tolist() == small.senders.tolist()

@@ -158,7 +158,7 @@ def test_the_three_forms_on_1_sets(form, network, refine):
     (built,) = hierarchy.build_hierarchies([graph], chosen, keep_whole)
     nodes = hierarchy._Level(sets, Partition(np.arange(graph.size)))
     (order,), level = hierarchy._order(
-        sets, graph.labels, nodes, Union([graph]), adjacency, chosen, refine
+        sets, graph.labels, nodes, Union([graph.size]), adjacency, chosen, refine
     )
     tensor = hierarchy_tensor([dataclasses.replace(built, orders=(order,))], chosen, 0)
 

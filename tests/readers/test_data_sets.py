@@ -12,10 +12,9 @@ import pandas as pd
 import pytest
 
 import tfcgnn
-from tests.support import TINY, predict, random_structure, shared, train
+from tests.support import TINY, bonds_of, predict, random_structure, shared, train
 from tfcgnn import InputError, InputWarning
 from tfcgnn.graphs.arrays import graph_digest
-from tfcgnn.graphs.bonds import BondRule
 from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.readers.building import builder_of
 from tfcgnn.readers.dataset import build_dataset
@@ -39,7 +38,7 @@ def read(data, targets=(), **options):
 
 
 def assert_right(dataset):
-    expected = [BondRule().bonded(from_structure(structure)).quotient() for structure in STRUCTURES]
+    expected = [bonds_of(from_structure(structure)).quotient() for structure in STRUCTURES]
     assert [*map(graph_digest, dataset.graphs)] == [*map(graph_digest, expected)]
     np.testing.assert_array_equal(dataset.values[:, 0], VALUES)
 
@@ -105,7 +104,7 @@ def write_matbench(path):
 def write_original(folder, pack=lambda graph: graph, known=True):
     numbers, graphs = [3, 8, 26, 56], {}
     for name, structure in zip(IDS, STRUCTURES, strict=True):
-        bonded = BondRule().bonded(from_structure(structure))
+        bonded = bonds_of(from_structure(structure))
         senders, receivers = bonded.senders, bonded.receivers
         nodes = [numbers.index(number) for number in structure.atomic_numbers]
         graphs[name] = pack((nodes, [senders[receivers == i].tolist() for i in range(len(nodes))]))

@@ -12,11 +12,10 @@ from hypothesis import strategies as st
 from pymatgen.core import Lattice, Molecule, Species, Structure
 from pymatgen.io.cif import CifWriter
 
-from tests.support import ROOT, binary, random_structure, shared
+from tests.support import ROOT, binary, bonds_of, random_structure, shared
 from tfcgnn import InputError, InputWarning
 from tfcgnn.cli.descriptions import contents
 from tfcgnn.graphs.arrays import graph_digest
-from tfcgnn.graphs.bonds import BondRule
 from tfcgnn.readers.structures.formats import crystals_in
 
 ROCK_SALT = (ROOT / "examples" / "NaCl.cif").read_text()
@@ -35,7 +34,7 @@ def formulas(source):
 
 def digest(source):
     (crystal,) = crystals_in(source)
-    return graph_digest(BondRule().bonded(crystal).quotient())
+    return graph_digest(bonds_of(crystal).quotient())
 
 
 def test_real_files_give_their_known_results():
@@ -52,7 +51,7 @@ def test_real_files_give_their_known_results():
         terms = {word.strip(",") for word in result.split() if word.strip(",")[-1].isdigit()}
         for crystal in crystals:
             assert not terms or set(contents(crystal.sites).split()) == terms, name
-            assert len(BondRule().bonded(crystal).quotient().senders)
+            assert len(bonds_of(crystal).quotient().senders)
 
 
 @pytest.mark.parametrize(

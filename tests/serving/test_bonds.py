@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pymatgen.core import Lattice, Structure
 
-from tests.support import binary, random_structure, request_of, shared_json
+from tests.support import binary, bonds_of, random_structure, request_of, shared_json
 from tfcgnn.graphs.bonds import BondRule
 from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.keras2 import tf
@@ -41,7 +41,7 @@ def assert_same_edges(structures, settings=SETTINGS[0]):
     edges = np.stack([bonds.adjacency.source, bonds.adjacency.target, bonds["length"]], axis=1)
     first = 0
     for structure, ours in zip(structures, np.split(edges, np.cumsum(bonds.sizes)), strict=False):
-        bonded = BondRule(settings.graph).bonded(from_structure(structure))
+        bonded = bonds_of(from_structure(structure), BondRule(settings.graph))
         theirs = np.stack([bonded.senders + first, bonded.receivers + first, bonded.lengths], 1)
         np.testing.assert_allclose(sorted(ours.tolist()), sorted(theirs.tolist()), 0, 1e-4)
         first += len(structure)

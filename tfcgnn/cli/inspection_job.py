@@ -1,14 +1,12 @@
 """The steps of tfcgnn-inspect."""
 
 import argparse
-import functools
 from pathlib import Path
 
 from tfcgnn.cli import console, descriptions
 from tfcgnn.errors import InputError
 from tfcgnn.graphs.bonds import BondRule
 from tfcgnn.graphs.crystal import BondedSites
-from tfcgnn.graphs.outcomes import each
 from tfcgnn.readers import files
 from tfcgnn.readers.building import build_one_each, builder_of
 from tfcgnn.readers.config_file import read_config_file
@@ -60,14 +58,14 @@ def run_inspection(arguments: argparse.Namespace) -> int:
 
 def _read(path: Path, rule: BondRule, options: TableOptions) -> tuple[Inputs, Table | None]:
     if not (is_data_set(path) or tables_in(path)):
-        inputs = read_inputs(path, functools.partial(each, rule.bonded), options, NodeKind())
+        inputs = read_inputs(path, rule, options, NodeKind())
         has_values = format_of(path) is XYZ and len(inputs.ids) > _MOST_LISTED
         return inputs, read_collection(path, options).table if has_values else None
     collection = read_collection(path, options)
     if collection.node_kind != NodeKind():
         raise InputError(f"{path}: only crystals can be inspected, not {collection.node_kind}.")
     inputs = Inputs(NodeKind())
-    built = build_one_each(collection.entries, builder_of(functools.partial(each, rule.bonded)))
+    built = build_one_each(collection.entries, builder_of(rule))
     for entry, outcome in zip(collection.entries, built, strict=True):
         inputs.add(entry.id, outcome)
     return inputs, collection.table

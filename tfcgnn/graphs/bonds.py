@@ -1,21 +1,22 @@
 """Who is bonded to whom: by CGNN's rule or, if the settings ask for it, by distance."""
 
 import dataclasses
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from tfcgnn.errors import InputError
 from tfcgnn.graphs import elements
 from tfcgnn.graphs.crystal import BondedSites, Crystal
-from tfcgnn.graphs.indexing import row_starts
+from tfcgnn.graphs.nearest_groups import NearestGroups
+from tfcgnn.graphs.outcomes import each
 from tfcgnn.graphs.periodic import Neighbours, pairs_within
 from tfcgnn.graphs.shells import nearest_shells
 from tfcgnn.settings.fields import BondSettings
 
 MAX_SITES = 100_000
 MAX_OCCUPANCY = 1.02  # refined occupancies are rounded, and often sum to a little over one
-TIE = 1e-9
 FLAT = 1e-9  # volume, as a share of the product of the cell's lengths
 CELL_LENGTHS = (1e-3, 1e6)
 # Sites overlap when they are close both in angstrom and for their cell, whose scale is arbitrary.
@@ -29,15 +30,27 @@ class BondRule:
     settings: BondSettings = dataclasses.field(default_factory=BondSettings)
     radii: np.ndarray = dataclasses.field(default_factory=elements.atomic_radii)
 
-    def bonded(self, crystal: Crystal | BondedSites) -> BondedSites:
-        """The full graph. The original's layout brings its bonds with it."""
-        if isinstance(crystal, BondedSites):
-            return crystal
-        _check_geometry(crystal)
+    def __call__(self, crystals: Sequence[Crystal | BondedSites]) -> list[BondedSites | InputError]:
+        """Each one's full graph, or why it has none. The original's layout brings its bonds."""
+        groups = NearestGroups(self.settings)
+        found = each(
+            lambda c: c if isinstance(c, BondedSites) else self._bonds(c, groups), crystals
+        )
+        groups.finish()
+        for index, parts in enumerate(found):
+            if isinstance(parts, list):
+                receivers, senders, lengths, cells = Neighbours.joined(parts)
+                found[index] = BondedSites(
+                    crystals[index].sites, senders, receivers, lengths, cells
+                )
+        return found
+
+    def _bonds(self, crystal: Crystal, groups: NearestGroups) -> list[Neighbours]:
+        """The list is only complete once `groups` has finished."""
+        volume = _checked_volume(crystal)
         occupancy = crystal.sites.total(1.0)
         radii = self._radii_of(crystal, occupancy)
-        volume = abs(np.linalg.det(crystal.lattice))
-        packing = volume / (4 / 3 * np.pi * np.sum(radii**3))
+        packing = volume / (4 / 3 * np.pi * (radii**3).sum())
         radii = radii * self.settings.radius_factor * np.cbrt(packing)
 
         def search(reach: float) -> Iterator[tuple[Neighbours, np.ndarray]]:
@@ -47,21 +60,16 @@ class BondRule:
                 yield pairs, ratios
 
         if self.settings.neighbours:
-            parts = nearest_shells(
+            return nearest_shells(
                 lambda reach: (pairs for pairs, _ in search(reach)),
                 len(radii),
                 volume,
                 self.settings,
             )
-        else:
-            parts = [self._nearest_groups(*found) for found in search(2 * radii.max())]
-        receivers, senders, lengths, cells = map(np.concatenate, zip(*parts, strict=True))
-        return BondedSites(crystal.sites, senders, receivers, lengths, cells)
-
-    def _nearest_groups(self, pairs: Neighbours, ratios: np.ndarray) -> Neighbours:
-        near = np.flatnonzero(ratios < 1)
-        near = near[np.lexsort((ratios[near], pairs.centres[near]))]
-        return pairs.take(near[self._in_nearest_group(pairs.centres[near], ratios[near])])
+        bonds: list[Neighbours] = []
+        for pairs, ratios in search(2 * radii.max()):
+            groups.add(pairs, ratios, bonds)
+        return bonds
 
     def _radii_of(self, crystal: Crystal, occupancy: np.ndarray) -> np.ndarray:
         sites = crystal.sites
@@ -81,54 +89,30 @@ class BondRule:
             )
         return sites.total(radii) / occupancy
 
-    def _in_nearest_group(self, centres: np.ndarray, ratios: np.ndarray) -> np.ndarray:
-        """Repeated exact 2-means on each centre's ratios, which come sorted."""
-        if not len(centres):
-            return np.zeros(0, bool)
-        rows = centres - centres[0]
-        kept = np.bincount(rows)
-        ranks = np.arange(len(rows)) - row_starts(kept)[rows]
-        sums = np.zeros((len(kept), kept.max()))
-        sums[rows, ranks] = ratios
-        sums = sums.cumsum(axis=1)
-        active = np.flatnonzero(kept > 1)
-        for _ in range(self.settings.max_splits):
-            if not len(active):
-                break
-            sizes = kept[active]
-            near = np.arange(1, sizes.max())
-            far = np.maximum(sizes[:, None] - near, 0)
-            near_sums = sums[active, : len(near)]
-            far_sums = sums[active, sizes - 1][:, None] - near_sums
-            gaps = far_sums / np.maximum(far, 1) - near_sums / near
-            variances = near * far * gaps**2
-            best = (variances >= variances.max(axis=1, keepdims=True) * (1 - TIE)).argmax(axis=1)
-            split = gaps[np.arange(len(active)), best] > self.settings.shell_gap
-            kept[active[split]] = near[best[split]]
-            active = active[split & (best > 0)]
-        return np.asarray(ranks < kept[rows])
-
 
 def too_many_sites(count: int) -> InputError:
     return InputError(f"the cell has {count:,} sites. Give a cell with 1 to {MAX_SITES:,}.")
 
 
-def _check_geometry(crystal: Crystal) -> None:
+def _checked_volume(crystal: Crystal) -> float:
     if not 0 < len(crystal.sites) <= MAX_SITES:
         raise too_many_sites(len(crystal.sites))
     if not (np.isfinite(crystal.lattice).all() and np.isfinite(crystal.frac_coords).all()):
         raise InputError("the cell or a coordinate is not a finite number. Correct it.")
-    lengths = np.hypot.reduce(crystal.lattice, axis=1)
-    if lengths.max() > CELL_LENGTHS[1]:
-        raise InputError(f"the cell is {lengths.max():g} angstrom long. Check its units.")
+    lengths = [math.hypot(*vector) for vector in crystal.lattice.tolist()]
+    if max(lengths) > CELL_LENGTHS[1]:
+        raise InputError(f"the cell is {max(lengths):g} angstrom long. Check its units.")
     volume = abs(np.linalg.det(crystal.lattice))
-    if lengths.min() < CELL_LENGTHS[0] or volume <= FLAT * lengths.prod():
+    if min(lengths) < CELL_LENGTHS[0] or volume <= FLAT * math.prod(lengths):
         raise InputError("the cell is flat: it has no volume. Check its lengths and angles.")
+    return float(volume)
 
 
 def _check_overlap(pairs: Neighbours, ratios: np.ndarray, occupancy: np.ndarray) -> None:
     centres, others, distances, _ = pairs
-    close = np.flatnonzero((distances < OVERLAP_DISTANCE) & (ratios < OVERLAP_RATIO))
+    close = ((distances < OVERLAP_DISTANCE) & (ratios < OVERLAP_RATIO)).nonzero()[0]
+    if not len(close):
+        return
     # Split sites, of which only one is filled at a time, may be as close as they like.
     both_filled = occupancy[centres[close]] + occupancy[others[close]] > MAX_OCCUPANCY
     overlapping = close[both_filled | (ratios[close] < _COINCIDENT_RATIO)]

@@ -2,13 +2,15 @@
 
 import dataclasses
 import functools
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 
 from tfcgnn.errors import InputError
-from tfcgnn.graphs.indexing import ranges, row_starts
-from tfcgnn.graphs.orders import Order, reduced_order
+from tfcgnn.graphs.arrays import arrays_in
+from tfcgnn.graphs.indexing import cut, ranges, row_starts
+from tfcgnn.graphs.orders import Links, Order, reduced_order
 from tfcgnn.graphs.periodic_sets import Arrows, near_pairs
 from tfcgnn.graphs.quotient import (
     Partition,
@@ -18,9 +20,11 @@ from tfcgnn.graphs.quotient import (
     scramble,
     stable_colours,
 )
+from tfcgnn.graphs.unions import Union, in_unions
 
 # Lengths are rounded to this, in angstrom, so that those of equivalent bonds are exactly equal.
 LENGTH_STEP = 2.0**-13
+_BONDS_AT_ONCE = 2**14
 NO_COORDINATES = (
     "the original's layout has no coordinates, which bond lengths and 2-sets need. "
     "Give structure files, or use another --preset."
@@ -56,6 +60,11 @@ class Sites:
         return type(self)(
             self.counts[indices], self.atomic_numbers[entries], self.occupancies[entries]
         )
+
+    def split(self, bounds: np.ndarray) -> list[Self]:
+        entries = np.append(0, self.counts.cumsum())[bounds]
+        columns = cut(self.atomic_numbers, entries), cut(self.occupancies, entries)
+        return list(map(type(self), cut(self.counts, bounds), *columns))
 
     def colours(self) -> np.ndarray:
         """Equal for sites that a float32 model cannot tell apart."""
@@ -99,31 +108,60 @@ class BondedSites:
     lengths: np.ndarray | None = None
     cells: np.ndarray | None = None  # of each sender, seen from its receiver
 
-    def quotient(self, with_lengths: bool = False, hops: int = 0) -> CrystalGraph:
-        """With `hops`, it also has the 2-sets of atoms that are at most so many bonds apart."""
-        senders, receivers = self.senders, self.receivers
-        steps = np.round(_known(self.lengths) / LENGTH_STEP) if with_lengths else None
-        alone = np.zeros(len(self.sites), np.uint8)
-        colours = stable_colours(self.sites.colours(), senders, receivers, alone, steps)
-        classes = Partition(colours)
-        alike = Partition(messages(scramble(colours), senders, steps))
-        sent, to, counts = quotient_edges(np.arange(len(senders)), receivers, alike, classes)
-        bonds = alike.representatives[sent]
-        lengths = np.zeros(0) if steps is None else steps[bonds] * LENGTH_STEP
-        return CrystalGraph(
-            self.sites.take(classes.representatives),
-            classes.sizes,
-            classes.class_of[senders[bonds]],
-            to,
-            counts,
-            lengths.astype(np.float32),
-            (self._pair_sets(classes, hops),) if hops else (),
-        )
+    @property
+    def size(self) -> int:
+        return len(self.sites)
 
-    def _pair_sets(self, classes: Partition, hops: int) -> Order:
+    def quotient(self) -> CrystalGraph:
+        return _quotients([self], with_lengths=False, hops=0)[0]
+
+    def pair_sets(self, colours: np.ndarray, hops: int) -> Order:
         bonds = Arrows(self.receivers, self.senders, _known(self.cells))
-        apart, members, local = near_pairs(len(self.sites), bonds, hops)
-        return reduced_order(apart, classes, members, local)[0]
+        apart, members, local = near_pairs(self.size, bonds, hops)
+        return reduced_order(apart, Partition(colours), members, local)[0]
+
+
+def quotients(
+    crystals: Sequence[BondedSites], with_lengths: bool, hops: int
+) -> list[CrystalGraph | InputError]:
+    """With `hops`, they also have the 2-sets of atoms that are at most so many bonds apart."""
+    build = functools.partial(_quotients, with_lengths=with_lengths, hops=hops)
+    return in_unions(build, crystals, lambda crystal: len(crystal.senders) / _BONDS_AT_ONCE)
+
+
+def _quotients(
+    crystals: Sequence[BondedSites], with_lengths: bool, hops: int
+) -> list[CrystalGraph]:
+    union = Union([crystal.size for crystal in crystals])
+    sites = Sites(*map(np.concatenate, zip(*(arrays_in(c.sites) for c in crystals), strict=True)))
+    senders = union.renumbered([crystal.senders for crystal in crystals])
+    receivers = union.renumbered([crystal.receivers for crystal in crystals])
+    steps = None
+    if with_lengths:
+        steps = np.round(np.concatenate([_known(c.lengths) for c in crystals]) / LENGTH_STEP)
+
+    colours = stable_colours(sites.colours(), senders, receivers, union.graph_of, steps)
+    classes = Partition(colours, union.graph_of)
+    alike = Partition(messages(scramble(colours), senders, steps), union.graph_of[senders])
+    sent, to, counts = quotient_edges(np.arange(len(senders)), receivers, alike, classes)
+    bonds = alike.representatives[sent]
+    links = union.split_links(Links(classes.class_of[senders[bonds]], to, counts), classes, classes)
+
+    bounds = union.bounds(classes)
+    lengths = np.zeros(0) if steps is None else steps[bonds] * LENGTH_STEP
+    parts = zip(
+        sites.take(classes.representatives).split(bounds),
+        cut(classes.sizes, bounds),
+        links,
+        cut(lengths.astype(np.float32), to.searchsorted(bounds)),
+        crystals,
+        cut(colours, np.append(union.starts, len(sites))),
+        strict=True,
+    )
+    return [
+        CrystalGraph(kept, sizes, *edges, length, (whole.pair_sets(own, hops),) if hops else ())
+        for kept, sizes, edges, length, whole, own in parts
+    ]
 
 
 def _known(geometry: np.ndarray | None) -> np.ndarray:

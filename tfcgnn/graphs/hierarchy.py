@@ -1,6 +1,8 @@
 """A graph's nodes and k-sets with the links between them, reduced to their quotient."""
 
 import dataclasses
+import functools
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,8 +13,10 @@ from tfcgnn.graphs.orders import NO_PAIRS, Links, Order, Refine, reduced_links, 
 from tfcgnn.graphs.plain import Adjacency, PlainGraph
 from tfcgnn.graphs.quotient import Partition, scramble, stable_colours
 from tfcgnn.graphs.set_types import set_types
-from tfcgnn.graphs.unions import Union, unions_of
+from tfcgnn.graphs.unions import Union, in_unions
 from tfcgnn.settings.fields import KGNNSettings
+
+_TUPLES_AT_ONCE = 2**19  # of k nodes, which keeps the arrays about the size of a CPU's cache
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,19 +39,27 @@ class _Level:
 def build_hierarchies(
     graphs: Sequence[PlainGraph], settings: KGNNSettings, refine: Refine = stable_colours
 ) -> list[Hierarchy | InputError]:
-    """Small graphs are built many at once, as NumPy's calls would cost more than its work."""
-    built: list[Hierarchy | InputError] = []
-    for union in unions_of(graphs, max(settings.orders)):
-        try:
-            built += _build(union, settings, refine)
-        except InputError as error:  # only a graph that stands alone can pass a limit
-            built.append(error)
-    return built
+    """The hierarchy of each graph, or the reason why it has none."""
+    k = max(*settings.orders, 3)  # links go by triples
+
+    def share(graph: PlainGraph) -> float:
+        return float(graph.size) ** k / _TUPLES_AT_ONCE
+
+    build = functools.partial(_build, settings=settings, refine=refine)
+    kinds = itertools.groupby(graphs, lambda one: (one.labels is None, one.attributes.shape[1]))
+    return [built for _, alike in kinds for built in in_unions(build, list(alike), share)]
 
 
-def _build(union: Union, settings: KGNNSettings, refine: Refine) -> list[Hierarchy]:
+def _build(graphs: Sequence[PlainGraph], settings: KGNNSettings, refine: Refine) -> list[Hierarchy]:
     """Information only flows upwards, so each order is reduced once the one below it has been."""
-    graph = union.graph
+    union = Union([graph.size for graph in graphs])
+    labelled = [graph.labels for graph in graphs if graph.labels is not None]
+    graph = PlainGraph(
+        sum(union.sizes),
+        union.renumbered([graph.edges for graph in graphs]),
+        np.concatenate(labelled) if labelled else None,
+        np.concatenate([graph.attributes for graph in graphs]),
+    )
     receivers, senders = graph.directed_edges()
     is_loop = senders == receivers
     adjacency = Adjacency(graph.size, receivers[~is_loop], senders[~is_loop])

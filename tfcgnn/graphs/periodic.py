@@ -1,6 +1,8 @@
 """All pairs of atoms within a distance, in any periodic cell."""
 
-from collections.abc import Iterator
+import functools
+import math
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,8 +15,12 @@ MAX_IMAGES = 5_000_000  # atoms times copies of the cell
 MAX_PAIRS = 50_000_000
 _CENTRES_AT_ONCE = 256
 _MAX_REDUCTION_STEPS = 1000
-_NEIGHBOURING = np.array([(i, j) for i in (0, -1, 1) for j in (0, -1, 1)])
+_AROUND = (0, -1, 1)
+_USUAL_CELLS = 4
 _AXIS_CODES = scramble(np.arange(3)) | np.uint64(1)
+_tree = functools.partial(cKDTree, leafsize=32, balanced_tree=False, compact_nodes=False)
+
+Vector = list[float]
 
 
 class Neighbours(NamedTuple):
@@ -23,28 +29,52 @@ class Neighbours(NamedTuple):
     distances: np.ndarray
     cells: np.ndarray  # of the other atom: a 64-bit code that is linear in the cell's position
 
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
     def take(self, indices: np.ndarray) -> Self:
         return type(self)(*(column[indices] for column in self))
 
 
+def _dot(one: Vector, other: Vector) -> float:
+    return one[0] * other[0] + one[1] * other[1] + one[2] * other[2]
+
+
+def _less(one: Vector, times: int, other: Vector) -> Vector:
+    return [one[0] - times * other[0], one[1] - times * other[1], one[2] - times * other[2]]
+
+
 def reduced_lattice(lattice: np.ndarray) -> np.ndarray:
-    """The same lattice with the shortest vectors (Minkowski), which need the fewest images."""
-    basis = lattice.copy()
+    """The same lattice with the shortest vectors (Minkowski), which need the fewest images.
+
+    On three numbers at a time, plain Python is several times as fast as NumPy.
+    """
+    basis: list[Vector] = lattice.tolist()
     for _ in range(_MAX_REDUCTION_STEPS):
-        basis = basis[np.argsort(np.einsum("ij,ij->i", basis, basis), kind="stable")]
-        short, middle, long = basis
-        shift = np.round(middle @ short / (short @ short) * (1 - 1e-9))
-        if shift:
-            basis[1] -= shift * short
+        basis.sort(key=lambda vector: _dot(vector, vector))
+        a, b, c = basis
+        aa, ab, bb, ac, bc = _dot(a, a), _dot(a, b), _dot(b, b), _dot(a, c), _dot(b, c)
+        if shift := round(ab / aa * (1 - 1e-9)):
+            basis[1] = _less(b, shift, a)
             continue
-        plane = basis[:2]
-        nearest = np.round(np.linalg.solve(plane @ plane.T, plane @ long))
-        candidates = long - (nearest + _NEIGHBOURING) @ plane
-        lengths = np.einsum("ij,ij->i", candidates, candidates)
-        if lengths.min() >= long @ long * (1 - 1e-9):
+        area = aa * bb - ab * ab
+        i, j = round((ac * bb - bc * ab) / area), round((bc * aa - ac * ab) / area)
+        candidates = [_less(_less(c, i + di, a), j + dj, b) for di in _AROUND for dj in _AROUND]
+        shortest = min(candidates, key=lambda vector: _dot(vector, vector))
+        if _dot(shortest, shortest) >= _dot(c, c) * (1 - 1e-9):
             break
-        basis[2] = candidates[lengths.argmin()]
-    return basis
+        basis[2] = shortest
+    return np.array(basis)
+
+
+def _shifts(cells: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """Every shift by at most so many cells along each axis, and its code."""
+    shifts = np.indices([2 * count + 1 for count in cells]).reshape(3, -1).T - cells
+    return shifts.astype(float), shifts.astype(np.int64).view(np.uint64) @ _AXIS_CODES
+
+
+_usual_shifts = functools.cache(_shifts)
 
 
 def pairs_within(
@@ -54,21 +84,21 @@ def pairs_within(
     basis = reduced_lattice(lattice)
     inverse = np.linalg.inv(basis)
     fractions = (frac_coords % 1.0) @ lattice @ inverse % 1.0
-    margins = reach * np.linalg.norm(inverse, axis=0) + 1e-9
-    cells = np.ceil(margins)
-    if np.prod(2 * cells + 1) * len(fractions) > MAX_IMAGES:
+    margins = reach * np.hypot.reduce(inverse) + 1e-9
+    cells = tuple(map(math.ceil, margins.tolist()))
+    if math.prod(2 * count + 1 for count in cells) * len(fractions) > MAX_IMAGES:
         raise InputError(
             f"the search for bonds needs more than {MAX_IMAGES:,} periodic images of atoms. "
             "Check the cell: it is far thinner in one direction than in the others."
         )
-    shifts = np.indices((2 * cells + 1).astype(int)).reshape(3, -1).T - cells
+    shifts, codes = (_usual_shifts if max(cells) <= _USUAL_CELLS else _shifts)(cells)
     images = fractions + shifts[:, None]
-    near = (np.abs(images - 0.5) <= 0.5 + margins).all(axis=2)
-    shift_of, atom_of = np.nonzero(near)
-    cell_of = (shifts.astype(np.int64).view(np.uint64) @ _AXIS_CODES)[shift_of]
+    near = np.abs(images - 0.5) <= 0.5 + margins
+    shift_of, atom_of = (near[..., 0] & near[..., 1] & near[..., 2]).nonzero()
+    cell_of = codes[shift_of]
 
     positions = fractions @ basis
-    everything = cKDTree(images[near] @ basis, balanced_tree=False)
+    everything = _tree(images[shift_of, atom_of] @ basis)
     could_be_too_many = len(positions) * everything.n > MAX_PAIRS
     if could_be_too_many and cKDTree(positions).count_neighbors(everything, reach) > MAX_PAIRS:
         raise InputError(
@@ -76,7 +106,7 @@ def pairs_within(
             "Check the coordinates, or remove vacuum from the cell."
         )
     for start in range(0, len(positions), _CENTRES_AT_ONCE):
-        some = cKDTree(positions[start : start + _CENTRES_AT_ONCE])
+        some = _tree(positions[start : start + _CENTRES_AT_ONCE])
         found = some.sparse_distance_matrix(everything, reach, output_type="ndarray")
         pairs = Neighbours(found["i"] + start, atom_of[found["j"]], found["v"], cell_of[found["j"]])
-        yield pairs.take((pairs.cells != 0) | (pairs.centres != pairs.others))
+        yield pairs.take(((pairs.cells != 0) | (pairs.centres != pairs.others)).nonzero()[0])

@@ -2,16 +2,16 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from tfcgnn.errors import InputError
 from tfcgnn.graphs.bonds import BondRule
-from tfcgnn.graphs.crystal import BondedSites, Crystal, CrystalGraph
+from tfcgnn.graphs.crystal import BondedSites, Crystal, CrystalGraph, quotients
 from tfcgnn.graphs.elements import atomic_radii
 from tfcgnn.graphs.hierarchy import Hierarchy, build_hierarchies
-from tfcgnn.graphs.outcomes import each, of_the_sound
+from tfcgnn.graphs.outcomes import of_the_sound
 from tfcgnn.graphs.plain import PlainGraph
 from tfcgnn.settings.fields import KGNNSettings
 from tfcgnn.settings.resolve import Settings
@@ -27,14 +27,16 @@ class GraphRecipe:
 
     def __call__(self, items: Sequence[Item]) -> list[Graph | InputError]:
         """The graph of each item, or the reason why it has none."""
-        model = self.settings.model
-        rule = BondRule(self.settings.graph, self.radii)
+        model, rule = self.settings.model, BondRule(self.settings.graph, self.radii)
         if not isinstance(model, KGNNSettings):
-            return each(
-                lambda one: rule.bonded(one).quotient(model.bond_lengths, model.hops), items
+            bonded = rule(cast(Sequence[Crystal], items))  # the readers refuse a plain graph
+            return of_the_sound(
+                lambda sound: quotients(sound, model.bond_lengths, model.hops), bonded
             )
 
-        def as_plain(item: Item) -> PlainGraph:
-            return item if isinstance(item, PlainGraph) else PlainGraph.of_cell(rule.bonded(item))
+        def of_cell(crystal: Crystal | BondedSites) -> PlainGraph | InputError:
+            (bonded,) = rule([crystal])
+            return bonded if isinstance(bonded, InputError) else PlainGraph.of_cell(bonded)
 
-        return of_the_sound(lambda sound: build_hierarchies(sound, model), each(as_plain, items))
+        plain = [item if isinstance(item, PlainGraph) else of_cell(item) for item in items]
+        return of_the_sound(lambda sound: build_hierarchies(sound, model), plain)

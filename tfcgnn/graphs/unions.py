@@ -1,46 +1,45 @@
-"""Several small graphs as one, and the way back from its quotient to each of theirs."""
+"""Several small graphs as one, and the way back from its quotient to each of theirs.
 
-import itertools
-from collections.abc import Iterator, Sequence
+On a small graph, NumPy's calls cost more than its work, so many are built at once.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
+from tfcgnn.errors import InputError
 from tfcgnn.graphs.indexing import cut, row_starts
 from tfcgnn.graphs.orders import Links
-from tfcgnn.graphs.plain import PlainGraph
 from tfcgnn.graphs.quotient import MAX_ROUNDS, Partition
 
 _MAX_GRAPHS = 256  # so that a graph's number is a byte, which sorts fastest
-# Of k nodes, or three if k is less. It keeps a union within a CPU's cache and all limits on sets.
-_MAX_TUPLES = 2**19
 
 
 class Union:
-    def __init__(self, graphs: Sequence[PlainGraph]) -> None:
-        self.sizes = [graph.size for graph in graphs]
-        self.graph_of = np.arange(len(graphs), dtype=np.uint8).repeat(self.sizes)
-        starts = row_starts(np.array(self.sizes))
-        labels = [graph.labels for graph in graphs if graph.labels is not None]
-        self.graph = PlainGraph(
-            sum(self.sizes),
-            np.concatenate([one.edges + start for one, start in zip(graphs, starts, strict=True)]),
-            np.concatenate(labels) if labels else None,
-            np.concatenate([graph.attributes for graph in graphs]),
-        )
+    def __init__(self, sizes: list[int]) -> None:
+        self.sizes = sizes
+        self.graph_of = np.arange(len(sizes), dtype=np.uint8).repeat(sizes)
+        self.starts = row_starts(np.array(sizes))
 
-    def _bounds(self, classes: Partition) -> np.ndarray:
+    def renumbered(self, nodes: Sequence[np.ndarray]) -> np.ndarray:
+        """Joins each graph's array of nodes."""
+        return np.concatenate([own + start for own, start in zip(nodes, self.starts, strict=True)])
+
+    def bounds(self, classes: Partition) -> np.ndarray:
+        """Where each graph's classes start, and then where the last one's end."""
         graphs = classes.graph_of[classes.representatives]
         return graphs.searchsorted(np.arange(len(self.sizes) + 1))
 
     def split(self, values: np.ndarray, classes: Partition) -> list[np.ndarray]:
         """A value for each class, graph by graph."""
-        return cut(values, self._bounds(classes))
+        return cut(values, self.bounds(classes))
 
     def split_links(self, links: Links, sending: Partition, receiving: Partition) -> list[Links]:
         """The links of each graph, whose classes count from 0."""
         if not len(links.senders):
             return [links] * len(self.sizes)
-        first_senders, first_receivers = self._bounds(sending), self._bounds(receiving)
+        first_senders, first_receivers = self.bounds(sending), self.bounds(receiving)
         bounds = links.receivers.searchsorted(first_receivers)
         senders, receivers = (
             cut(ends - first[:-1].astype(ends.dtype).repeat(np.diff(bounds)), bounds)
@@ -49,17 +48,34 @@ class Union:
         return list(map(Links, senders, receivers, cut(links.multiplicity, bounds)))
 
 
-def unions_of(graphs: Sequence[PlainGraph], k: int) -> Iterator[Union]:
-    """Runs of graphs that have the same kind of nodes, in order."""
-    for _, alike in itertools.groupby(graphs, lambda g: (g.labels is None, g.attributes.shape[1])):
-        run: list[PlainGraph] = []
-        tuples = 0
-        for graph in alike:
-            # If refinement gives up, the classes are in the order of the sets, and so of the union.
-            own = _MAX_TUPLES if graph.size > MAX_ROUNDS else graph.size ** max(k, 3)
-            if run and (tuples + own > _MAX_TUPLES or len(run) == _MAX_GRAPHS):
-                yield Union(run)
-                run, tuples = [], 0
-            run.append(graph)
-            tuples += own
-        yield Union(run)
+def in_unions(
+    build: Callable[[Sequence[Any]], list[Any]],
+    graphs: Sequence[Any],
+    share: Callable[[Any], float],
+) -> list[Any]:
+    """Calls `build` on runs of graphs whose shares of a union add up to 1 at most.
+
+    An InputError takes the place of the graph that causes it.
+    """
+    built = []
+    for run in _runs(graphs, share):
+        try:
+            built += build(run)
+        except InputError as error:
+            built += in_unions(build, run, lambda _: 1) if len(run) > 1 else [error]
+    return built
+
+
+def _runs(graphs: Sequence[Any], share: Callable[[Any], float]) -> Iterator[list[Any]]:
+    run: list[Any] = []
+    total = 0.0
+    for graph in graphs:
+        # Where refinement gives up, the order of the classes would depend on the other graphs.
+        own = 1 if graph.size > MAX_ROUNDS else max(share(graph), 1 / _MAX_GRAPHS)
+        if run and total + own > 1:
+            yield run
+            run, total = [], 0
+        run.append(graph)
+        total += own
+    if run:
+        yield run

@@ -50,8 +50,13 @@ def _read(source: Any) -> Built:
 def _build(sources: Sequence[Any], make_graphs: MakeGraphs) -> list[Built]:
     read = [_read(source) for source in sources]
     with warnings.catch_warnings(action="ignore"):  # NumPy's, about cells that are then refused
-        graphs = iter(of_the_sound(make_graphs, [item for one in read for item in one.outcomes]))
-    return [Built([next(graphs) for _ in items], notes) for items, notes in read]
+        items = [item for one in read for item in one.outcomes]
+        graphs = (
+            graph
+            for start in range(0, len(items), _CHUNK)  # as one file can hold a whole data set
+            for graph in of_the_sound(make_graphs, items[start : start + _CHUNK])
+        )
+        return [Built([next(graphs) for _ in own], notes) for own, notes in read]
 
 
 def build_sources(sources: Sequence[Any], make_graphs: MakeGraphs) -> Iterator[Built]:

@@ -4,8 +4,9 @@ import math
 from collections.abc import Callable, Mapping
 
 from tfcgnn.graph_schema import names
-from tfcgnn.graphs.bonds import OVERLAP_DISTANCE, OVERLAP_RATIO, TIE
+from tfcgnn.graphs.bonds import OVERLAP_DISTANCE, OVERLAP_RATIO
 from tfcgnn.graphs.crystal import LENGTH_STEP
+from tfcgnn.graphs.nearest_groups import TIE
 from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.serving.structures.lattices import volumes

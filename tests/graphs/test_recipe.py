@@ -1,0 +1,43 @@
+import dataclasses
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.support import binary, random_structure
+from tfcgnn import InputError
+from tfcgnn.graphs.arrays import graph_digest
+from tfcgnn.graphs.recipe import GraphRecipe
+from tfcgnn.readers.structures.objects import from_structure
+from tfcgnn.settings.resolve import resolve
+
+
+@pytest.mark.parametrize("preset", ["cgnn", "cgnn-distance", "cgnn-ksets", "1-2-gnn"])
+@settings(max_examples=10)
+@given(st.lists(st.tuples(st.integers(0, 1000), st.integers(1, 8)), max_size=4), st.randoms())
+def test_a_crystal_is_built_alike_whatever_comes_with_it(preset, drawn, rng):
+    salt = binary("Na", "Cl")
+    disordered = salt.copy().replace_species({"Na": {"Na": 0.5, "K": 0.5}})
+    structures = [salt, salt * 2, salt * 6, disordered, *(random_structure(*one) for one in drawn)]
+    crystals = [from_structure(s) for s in structures if len(s) < 100 or preset == "cgnn"]
+    crystals.append(dataclasses.replace(crystals[0], frac_coords=np.zeros((len(salt), 3))))
+    rng.shuffle(crystals)
+    recipe = GraphRecipe(resolve({"preset": preset}))
+
+    def summaries(graphs):
+        return [str(g) if isinstance(g, InputError) else graph_digest(g) for g in graphs]
+
+    alone = summaries(recipe([crystal])[0] for crystal in crystals)
+    assert summaries(recipe(crystals)) == alone
+    assert any("overlap" in str(summary) for summary in alone)
+
+
+def test_a_crystal_past_a_limit_does_not_take_the_others_with_it(monkeypatch):
+    monkeypatch.setattr("tfcgnn.graphs.periodic_sets.MAX_PATHS", 5000)
+    salt = binary("Na", "Cl")
+    small, large = GraphRecipe(resolve({"preset": "cgnn-ksets"}))(
+        [from_structure(salt), from_structure(salt * 3)]
+    )
+    assert small.multiplicity.sum() == len(salt)
+    assert "paths along bonds" in str(large)

@@ -1,0 +1,69 @@
+"""The last step of CGNN's rule: which of an atom's candidates are in the nearest group."""
+
+import numpy as np
+
+from tfcgnn.graphs.indexing import cut, row_starts, run_bounds
+from tfcgnn.graphs.periodic import Neighbours
+from tfcgnn.settings.fields import BondSettings
+
+TIE = 1e-9
+_CANDIDATES_AT_ONCE = 2**13
+
+
+class NearestGroups:
+    """Takes the candidates of many small crystals at once, to save calls to NumPy."""
+
+    def __init__(self, settings: BondSettings) -> None:
+        self._settings = settings
+        self._waiting: list[tuple[Neighbours, np.ndarray, list[Neighbours]]] = []
+        self._count = 0
+
+    def add(self, pairs: Neighbours, ratios: np.ndarray, bonds: list[Neighbours]) -> None:
+        """The pairs that are bonds join `bonds`, at the latest on `finish`."""
+        near = (ratios < 1).nonzero()[0]
+        if self._count + len(near) > _CANDIDATES_AT_ONCE:
+            self.finish()
+        self._waiting.append((pairs.take(near), ratios[near], bonds))
+        self._count += len(near)
+
+    def finish(self) -> None:
+        if not self._waiting:
+            return
+        parts, each_ratios, destinations = zip(*self._waiting, strict=True)
+        self._waiting, self._count = [], 0
+        pairs, ratios = Neighbours.joined(parts), np.concatenate(each_ratios)
+        firsts = np.arange(len(parts) + 1) << 32
+        centres = pairs.centres + firsts[:-1].repeat([*map(len, each_ratios)])
+        order = np.lexsort((ratios, centres))
+        kept = order[self._in_nearest_group(centres[order], ratios[order])]
+        bounds = centres[kept].searchsorted(firsts)
+        columns = (cut(column, bounds) for column in pairs.take(kept))
+        for bonds, found in zip(destinations, map(Neighbours, *columns), strict=True):
+            bonds.append(found)
+
+    def _in_nearest_group(self, centres: np.ndarray, ratios: np.ndarray) -> np.ndarray:
+        """Repeated exact 2-means on each centre's ratios, which come sorted."""
+        if not len(centres):
+            return np.zeros(0, bool)
+        kept = np.diff(run_bounds(centres))
+        rows = np.arange(len(kept)).repeat(kept)
+        ranks = np.arange(len(rows)) - row_starts(kept)[rows]
+        sums = np.zeros((len(kept), kept.max()))
+        sums[rows, ranks] = ratios
+        sums = sums.cumsum(axis=1)
+        active = np.flatnonzero(kept > 1)
+        for _ in range(self._settings.max_splits):
+            if not len(active):
+                break
+            sizes = kept[active]
+            near = np.arange(1, sizes.max())
+            far = np.maximum(sizes[:, None] - near, 0)
+            near_sums = sums[active, : len(near)]
+            far_sums = sums[active, sizes - 1][:, None] - near_sums
+            gaps = far_sums / np.maximum(far, 1) - near_sums / near
+            variances = near * far * gaps**2
+            best = (variances >= variances.max(axis=1, keepdims=True) * (1 - TIE)).argmax(axis=1)
+            split = gaps[np.arange(len(active)), best] > self._settings.shell_gap
+            kept[active[split]] = near[best[split]]
+            active = active[split & (best > 0)]
+        return np.asarray(ranks < kept[rows])
