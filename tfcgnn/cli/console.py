@@ -78,6 +78,7 @@ def configure_tensorflow() -> None:
     """Makes it quiet, and quick on a CPU. This must come before it is loaded."""
     import joblib
 
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     defaults = {
         "TF_CPP_MIN_LOG_LEVEL": "3",
         # oneDNN prepares and caches a kernel for each shape, and every batch has a new one.
@@ -111,7 +112,6 @@ def run(
     """Runs a command, with a short message instead of a traceback when the fault is not ours."""
     arguments = parser.parse_intermixed_args(argv)
     configure_tensorflow()
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     if isinstance(sys.stdout, io.TextIOWrapper):  # the locale's encoding may not hold users' ids
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     arguments.typed = [parser.prog, *(sys.argv[1:] if argv is None else argv)]

@@ -35,7 +35,7 @@ def add_setting_flags(parser: argparse.ArgumentParser, only: Container[str] | No
             f"{_flag(name)} ({_shown(fields[name].default)})" for name in fields if name in added
         ]
         section = parser.add_argument_group(
-            group.__doc__, f"Also {' and '.join(shared)}." if shared else None
+            group.__doc__, f"Also {', '.join(shared)}." if shared else None
         )
         for name in [name for name in fields if name not in added]:
             section.add_argument(

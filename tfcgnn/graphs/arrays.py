@@ -22,7 +22,7 @@ def _parts(graph: Any) -> Iterable[Any]:
 
 
 def arrays_in(graph: Any) -> list[np.ndarray]:
-    arrays = []
+    arrays: list[np.ndarray] = []
     for part in _parts(graph):
         arrays += [part] if isinstance(part, np.ndarray) else arrays_in(part)
     return arrays

@@ -149,19 +149,16 @@ def _quotients(
 
     bounds = union.bounds(classes)
     lengths = np.zeros(0) if steps is None else steps[bonds] * LENGTH_STEP
-    parts = zip(
+    coloured = zip(crystals, cut(colours, np.append(union.starts, len(sites))), strict=True)
+    graphs = map(
+        CrystalGraph,
         sites.take(classes.representatives).split(bounds),
         cut(classes.sizes, bounds),
-        links,
+        *zip(*links, strict=True),
         cut(lengths.astype(np.float32), to.searchsorted(bounds)),
-        crystals,
-        cut(colours, np.append(union.starts, len(sites))),
-        strict=True,
+        [(crystal.pair_sets(own, hops),) if hops else () for crystal, own in coloured],
     )
-    return [
-        CrystalGraph(kept, sizes, *edges, length, (whole.pair_sets(own, hops),) if hops else ())
-        for kept, sizes, edges, length, whole, own in parts
-    ]
+    return list(graphs)
 
 
 def _known(geometry: np.ndarray | None) -> np.ndarray:

@@ -87,11 +87,8 @@ def _build(graphs: Sequence[PlainGraph], settings: KGNNSettings, refine: Refine)
     columns = [
         union.split(part, classes) for part in (labels[chosen], attributes[chosen], classes.sizes)
     ]
-    parts = zip(*columns, union.split_links(edges, classes, classes), strict=True)
-    return [
-        Hierarchy(*own, tuple(order[number] for order in orders))
-        for number, own in enumerate(parts)
-    ]
+    by_graph = [tuple(order[number] for order in orders) for number in range(len(graphs))]
+    return list(map(Hierarchy, *columns, union.split_links(edges, classes, classes), by_graph))
 
 
 def _sets(adjacency: Adjacency, sizes: list[int], k: int, settings: KGNNSettings) -> ksets.KSets:

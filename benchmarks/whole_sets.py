@@ -1,0 +1,36 @@
+"""Writes the sets of `1-2-3-gnn` without their quotient, for a peer to train on."""
+
+from pathlib import Path
+
+import numpy as np
+
+from tfcgnn.graphs.hierarchy import build_hierarchies
+from tfcgnn.graphs.orders import Links
+from tfcgnn.readers.layouts import TableOptions, read_collection
+from tfcgnn.settings.resolve import resolve_kgnn
+
+
+def _keep_whole(colours: np.ndarray, *_: np.ndarray) -> np.ndarray:
+    return np.arange(len(colours))
+
+
+def _ends(links: Links) -> np.ndarray:
+    return np.stack([links.senders, links.receivers])
+
+
+def write_whole_sets(tu_folder: Path, out: Path) -> None:
+    """Each array holds all the graphs end to end, and NAME_sizes says where to cut it."""
+    collection = read_collection(tu_folder, TableOptions())
+    sources = [entry.source for entry in collection.entries]
+    graphs = build_hierarchies(sources, resolve_kgnn("1-2-3-gnn", {}).model, _keep_whole)
+    parts = {"types_1": [g.labels for g in graphs], "links_1": [_ends(g.edges) for g in graphs]}
+    for k, orders in enumerate(zip(*(graph.orders for graph in graphs), strict=True), 2):
+        parts[f"types_{k}"] = [order.types for order in orders]
+        parts[f"links_{k}"] = [_ends(order.local) for order in orders]
+        parts[f"members_{k}"] = [_ends(order.members) for order in orders]
+    arrays = {name: np.concatenate(some, axis=-1) for name, some in parts.items()}
+    arrays["classes"] = np.array(collection.table.columns[collection.class_column])
+    for name in ("classes", "types_1", "types_2", "types_3"):
+        arrays[name] = np.unique(arrays[name], return_inverse=True)[1]
+    sizes = {f"{name}_sizes": [part.shape[-1] for part in some] for name, some in parts.items()}
+    np.savez(out, **arrays, **sizes)
