@@ -83,6 +83,9 @@ def configure_tensorflow() -> None:
         "TF_CPP_MIN_LOG_LEVEL": "3",
         # oneDNN prepares and caches a kernel for each shape, and every batch has a new one.
         "TF_ENABLE_ONEDNN_OPTS": "0",
+        # malloc hands large tensors back to the system, and each step then faults them in again.
+        "TF_CPU_ALLOCATOR_USE_BFC": "true",
+        "TF_CPU_BFC_MEM_LIMIT_IN_MB": str(2**24),  # so that the limit is the machine's, not 64 GB
         # Our ops are small: running several at once beats sharing each one out among all cores.
         "TF_NUM_INTRAOP_THREADS": str(max(1, joblib.cpu_count() // 2)),
     }

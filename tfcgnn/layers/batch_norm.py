@@ -32,17 +32,34 @@ class WeightedBatchNorm(Layer):
     def call(self, inputs: tf.Tensor, counts: tf.Tensor, training: bool = False) -> tf.Tensor:
         inputs = tf.cast(inputs, self.dtype)
         if training and self.trainable:
-            counts = tf.cast(counts, self.dtype)
-            total = _over_replicas(tf.reduce_sum(counts))
-            shares = tf.math.divide_no_nan(counts, total)[None]
-            mean = _over_replicas((shares @ inputs)[0])
-            centred = inputs - mean
-            variance = _over_replicas((shares @ tf.square(centred))[0])
-            self._remember(mean, variance, total)
+            outputs = self._by_batch(inputs, tf.cast(counts, self.dtype))
         else:
-            centred, variance = inputs - self.moving_mean, self.moving_variance
-        outputs = centred * (self.gamma * tf.math.rsqrt(variance + EPSILON)) + self.beta
+            scale = self.gamma * tf.math.rsqrt(self.moving_variance + EPSILON)
+            outputs = (inputs - self.moving_mean) * scale + self.beta
         return tf.cast(outputs, self.compute_dtype)
+
+    def _by_batch(self, inputs: tf.Tensor, counts: tf.Tensor) -> tf.Tensor:
+        total = _over_replicas(tf.reduce_sum(counts))
+        shares = tf.math.divide_no_nan(counts, total)
+        mean = _over_replicas((shares[None] @ inputs)[0])
+        centred = inputs - mean
+        variance = _over_replicas((shares[None] @ tf.square(centred))[0])
+        self._remember(mean, variance, total)
+        inverse = tf.math.rsqrt(variance + EPSILON)
+
+        @tf.custom_gradient  # which takes half as many passes over the rows as the automatic one
+        def normalised(_: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor) -> tuple[tf.Tensor, Any]:
+            scale = gamma * inverse
+
+            def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, ...]:
+                d_beta = tf.reduce_sum(upstream, 0)
+                d_gamma = inverse * tf.reduce_sum(upstream * centred, 0)
+                pull = centred * _over_replicas(inverse * d_gamma) + _over_replicas(d_beta)
+                return (upstream - pull * shares[:, None]) * scale, d_gamma, d_beta
+
+            return centred * scale + beta, gradient
+
+        return normalised(inputs, *map(tf.convert_to_tensor, (self.gamma, self.beta)))
 
     def _remember(self, mean: tf.Tensor, variance: tf.Tensor, total: tf.Tensor) -> None:
         rate = (1 - MOMENTUM) * tf.cast(total > 1, total.dtype)  # one row has no variance to learn

@@ -5,59 +5,60 @@ from typing import Any
 
 from tfcgnn.keras2 import tf
 from tfcgnn.layers.base import Layer, serializable
+from tfcgnn.layers.sparse import SparseMatrix
 
 
-@tf.custom_gradient
-def _bilinear(
-    left: tf.Tensor, right: tf.Tensor, kernel: tf.Tensor
-) -> tuple[tf.Tensor, Callable[[tf.Tensor], tuple[tf.Tensor, ...]]]:
-    """sum_pq left[:, p] kernel[p, q, r] right[:, q], one p at a time.
+def _bilinear(left: tf.Tensor, rows: tf.Tensor, right: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
+    """sum_pq left[rows, p] kernel[r, p, q] right[:, q], one r at a time.
 
-    Automatic differentiation would keep every step's product, which is rows x p x q in all.
+    Automatic differentiation would keep every step's product, which is rows x q x r in all.
     """
     steps = kernel.shape[0]
-    columns = tf.transpose(left)[:, :, None]
 
     def loop(body: Callable[..., Any], *start: Any) -> Any:
         return tf.while_loop(
-            lambda p, *_: p < steps,
-            lambda p, *state: (p + 1, *body(p, *state)),
+            lambda r, *_: r < steps,
+            lambda r, *state: (r + 1, *body(r, *state)),
             (0, *start),
-            parallel_iterations=1,
+            parallel_iterations=2,
             maximum_iterations=steps,
         )[1:]
 
-    def forward(p: tf.Tensor, total: tf.Tensor) -> tuple[tf.Tensor]:
-        return (tf.ensure_shape(total + (columns[p] * right) @ kernel[p], total.shape),)
+    @tf.custom_gradient
+    def product(left: tf.Tensor, right: tf.Tensor, kernel: tf.Tensor) -> tuple[tf.Tensor, Any]:
+        def half(r: tf.Tensor) -> tf.Tensor:
+            return tf.gather(left @ kernel[r], rows)
 
-    def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        upstream = tf.convert_to_tensor(upstream)
+        def forward(r: tf.Tensor, outputs: tf.TensorArray) -> tuple[tf.TensorArray]:
+            return (outputs.write(r, tf.reduce_sum(half(r) * right, axis=1)),)
 
-        def backward(
-            p: tf.Tensor, d_left: tf.TensorArray, d_right: tf.Tensor, d_kernel: tf.TensorArray
-        ) -> tuple[Any, ...]:
-            pulled = tf.matmul(upstream, kernel[p], transpose_b=True)
-            return (
-                d_left.write(p, tf.reduce_sum(pulled * right, axis=1)),
-                tf.ensure_shape(d_right + columns[p] * pulled, d_right.shape),
-                d_kernel.write(p, tf.matmul(columns[p] * right, upstream, transpose_a=True)),
-            )
+        def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, ...]:
+            columns = tf.transpose(tf.convert_to_tensor(upstream))
 
-        d_left, d_right, d_kernel = loop(
-            backward,
-            tf.TensorArray(left.dtype, steps),
-            tf.zeros_like(right),
-            tf.TensorArray(kernel.dtype, steps),
-        )
-        return tf.transpose(d_left.stack()), d_right, d_kernel.stack()
+            def backward(
+                r: tf.Tensor, d_left: tf.Tensor, d_right: tf.Tensor, d_kernel: tf.TensorArray
+            ) -> tuple[Any, ...]:
+                pulled = SparseMatrix(tf.shape(left)[0], rows, weights=columns[r]) @ right
+                more = tf.matmul(pulled, kernel[r], transpose_b=True)
+                return (
+                    tf.ensure_shape(d_left + more, d_left.shape),
+                    tf.ensure_shape(d_right + half(r) * columns[r][:, None], d_right.shape),
+                    d_kernel.write(r, tf.matmul(left, pulled, transpose_a=True)),
+                )
 
-    (outputs,) = loop(forward, tf.zeros([tf.shape(right)[0], kernel.shape[2]], right.dtype))
-    return outputs, gradient
+            nothing = tf.zeros_like(left), tf.zeros_like(right), tf.TensorArray(left.dtype, steps)
+            d_left, d_right, d_kernel = loop(backward, *nothing)
+            return d_left, d_right, d_kernel.stack()
+
+        (outputs,) = loop(forward, tf.TensorArray(left.dtype, steps))
+        return tf.ensure_shape(tf.transpose(outputs.stack()), [None, steps]), gradient
+
+    return product(left, right, kernel)
 
 
 @serializable
 class Bilinear(Layer):
-    """B(left, right) + b, in memory proportional to rows x width."""
+    """B(left[rows], right) + b, in memory proportional to rows x width."""
 
     def __init__(self, units: int, use_bias: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -70,8 +71,8 @@ class Bilinear(Layer):
         if self.use_bias:
             self.bias = self.add_uniform_weight("bias", (self.units,), left)
 
-    def call(self, inputs: list[tf.Tensor]) -> tf.Tensor:
-        outputs = _bilinear(*inputs, tf.convert_to_tensor(self.kernel))
+    def call(self, inputs: list[tf.Tensor], rows: tf.Tensor) -> tf.Tensor:
+        outputs = _bilinear(inputs[0], rows, inputs[1], tf.transpose(self.kernel, [2, 0, 1]))
         return outputs + self.bias if self.use_bias else outputs
 
 

@@ -24,6 +24,7 @@ class ConvBlock(Layer):
 
     Call:
         `layer(graph, node_set_name=...)` gives the nodes' new state. It is a node set update.
+        `kinds=` is passed on to a `GatedConv`.
     """
 
     def __init__(
@@ -44,12 +45,15 @@ class ConvBlock(Layer):
         self.use_batch_norm = use_batch_norm
         self.finish = NormActivation(activation, use_batch_norm, name="finish")
 
-    def call(self, graph: tfgnn.GraphTensor, *, node_set_name: str) -> tf.Tensor:
+    def call(
+        self, graph: tfgnn.GraphTensor, *, node_set_name: str, kinds: tf.Tensor | None = None
+    ) -> tf.Tensor:
         nodes = Nodes(graph, node_set_name)
         edge_set_name = self.edge_set_name or only_edge_set_into(
             graph, node_set_name, getattr(self.conv, "receiver_tag", tfgnn.TARGET)
         )
-        change = self.conv(graph, edge_set_name=edge_set_name)
+        hints = {} if kinds is None else {"kinds": kinds}
+        change = self.conv(graph, edge_set_name=edge_set_name, **hints)
         if self.mfc_net is not None:
             change = self.mfc_net(graph, node_set_name=node_set_name, state=change)
         if change.shape[-1] != nodes.state.shape[-1]:

@@ -66,13 +66,13 @@ class BilinearEdgeLayer(EdgeLayer):
 
     def __init__(self, units: int, **kwargs: Any) -> None:
         super().__init__(units, **kwargs)
-        # It adds up a term at a time, which needs the weights' full precision.
+        # Its gradients add up a term at a time, which needs the weights' full precision.
         self.bilinear = Bilinear(units, self.use_bias, name="bilinear", dtype=self.dtype)
         self.finish = NormActivation(self.activation, self.use_batch_norm, name="finish")
 
     def _next_state(self, edges: Edges, edge_input: EdgeInput) -> tf.Tensor:
-        centres = edges.from_receivers(edges.receiving.state)
-        return self.finish(self.bilinear([centres, edge_input.per_edge()]), edges.copies)
+        factors = [edges.receiving.state, edge_input.per_edge()]
+        return self.finish(self.bilinear(factors, edges.receivers), edges.copies)
 
 
 @serializable

@@ -1,5 +1,6 @@
 """The initial state of each node."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -84,7 +85,25 @@ class NodeEmbedding(Layer):
                     "of floats for each node."
                 )
             return self.dense(tf.cast(ids, self.compute_dtype))
+        mixes = self._mixes(nodes)
+        table, rows = self._lookup(mixes.columns)
+        return dataclasses.replace(mixes, columns=rows) @ table
 
+    def kinds(self, graph: tfgnn.GraphTensor, *, node_set_name: str) -> tf.Tensor:
+        """A label that nodes share if they are wholly of one id, and so get the same state."""
+        mixes = self._mixes(graph.node_sets[node_set_name])
+        ids, own = mixes.columns, tf.range(mixes.height, dtype=tf.int64)
+        is_whole = True if mixes.weights is None else mixes.weights == 1
+        node_of = own if mixes.rows is None else mixes.rows
+        entries, wholes, labels = (
+            tf.math.unsorted_segment_sum(values, node_of, mixes.height)
+            for values in (tf.ones_like(ids), tf.where(is_whole, tf.ones_like(ids), 0), ids)
+        )
+        return tf.where((entries == 1) & (wholes == 1) & (labels >= 0), labels, -1 - own)
+
+    def _mixes(self, nodes: tfgnn.NodeSet) -> SparseMatrix:
+        """The vectors v_i, with a column per id."""
+        ids = nodes[self.feature_name]
         weights = nodes.features.get(self.weight_feature_name)
         if isinstance(ids, tf.RaggedTensor):
             count, lengths, ids = tf.size(ids.row_splits) - 1, ids.row_lengths(), ids.values
@@ -93,9 +112,8 @@ class NodeEmbedding(Layer):
         else:
             count = tf.shape(ids)[0]
             node_of = None if ids.shape.rank == 1 else tf.range(tf.size(ids)) // tf.shape(ids)[1]
-        table, rows = self._lookup(tf.cast(tf.reshape(ids, [-1]), tf.int64))
         weights = None if weights is None else tf.reshape(weights, [-1])
-        return SparseMatrix(count, node_of, rows, weights) @ table
+        return SparseMatrix(count, node_of, tf.cast(tf.reshape(ids, [-1]), tf.int64), weights)
 
     def _lookup(self, ids: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """A table of all known ids, whose extra last row stays zero, and each id's row in it."""

@@ -6,6 +6,7 @@ from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.layers.base import Layer, serializable
 from tfcgnn.layers.dense import Dense
 from tfcgnn.layers.edge_input import EdgeInput
+from tfcgnn.layers.kinds import KindPairs
 from tfcgnn.layers.multiplicity import Edges
 
 
@@ -29,7 +30,9 @@ class GatedConv(Layer):
 
     Call:
         `layer(graph, edge_set_name=...)` gives `[receivers, units]`. It is a convolution for
-        `tfgnn.keras.layers.NodeSetUpdate` or `ConvBlock`.
+        `tfgnn.keras.layers.NodeSetUpdate` or `ConvBlock`. `kinds=` labels the nodes that have the
+        same state, as `NodeEmbedding.kinds` does, to compute a message once per pair of labels.
+        That needs edges within one node set, and without a feature as their input.
     """
 
     def __init__(
@@ -63,14 +66,25 @@ class GatedConv(Layer):
         self.gate = Dense(units, "sigmoid", use_batch_norm, use_bias, name="gate")
         self.value = Dense(units, activation, use_batch_norm, use_bias, name="value")
 
-    def call(self, graph: tfgnn.GraphTensor, *, edge_set_name: str) -> tf.Tensor:
+    def call(
+        self, graph: tfgnn.GraphTensor, *, edge_set_name: str, kinds: tf.Tensor | None = None
+    ) -> tf.Tensor:
+        edges = Edges(graph, edge_set_name, self.receiver_tag)
+        sender_rows, edge_rows = edges.senders, None
+        if kinds is not None:
+            merged = KindPairs(edges, kinds, edge_set_name, self.receiver_tag)
+            graph, sender_rows, edge_rows = merged.graph, merged.sender_rows, merged.pair_rows
+        messages, on_senders = self._messages(graph, edge_set_name)
+        total = edges.sum(messages, sender_rows if on_senders else edge_rows)
+        return total if self.scale == 1 else self.scale * total
+
+    def _messages(self, graph: tfgnn.GraphTensor, edge_set_name: str) -> tuple[tf.Tensor, bool]:
+        """Also whether they have a row per sending node, and not per edge."""
         edges = Edges(graph, edge_set_name, self.receiver_tag)
         state = None if self.edge_net is None else self.edge_net(graph, edge_set_name=edge_set_name)
         source = EdgeInput(edges, state, self.edge_input_feature)
         gate = source.transformed(self.gate)
         if source.on_senders:
-            total = edges.sum_senders(gate * source.transformed(self.value))
-        else:
-            value = (EdgeInput(edges) if self.value_from_node else source).per_edge(self.value)
-            total = edges.sum(gate * value)
-        return total if self.scale == 1 else self.scale * total
+            return gate * source.transformed(self.value), True
+        value = (EdgeInput(edges) if self.value_from_node else source).per_edge(self.value)
+        return gate * value, False

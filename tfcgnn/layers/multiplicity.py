@@ -89,9 +89,9 @@ class Edges:
     def from_receivers(self, values: tf.Tensor) -> tf.Tensor:
         return SparseMatrix(tf.size(self.receivers), columns=self.receivers) @ values
 
-    def sum(self, messages: tf.Tensor) -> tf.Tensor:
-        """Each receiver's sum of `messages`, which has a row per edge."""
-        return SparseMatrix(self.receiving.size, self.receivers, None, self.multiplicity) @ messages
+    def sum(self, messages: tf.Tensor, rows: tf.Tensor | None = None) -> tf.Tensor:
+        """Each receiver's sum of `messages`. An edge takes its own row, or the one in `rows`."""
+        return SparseMatrix(self.receiving.size, self.receivers, rows, self.multiplicity) @ messages
 
     def sum_senders(self, values: tf.Tensor) -> tf.Tensor:
         """Each receiver's sum of `values`, which has a row per sending node."""

@@ -20,11 +20,8 @@ def portable_ops() -> Iterator[None]:
         _PORTABLE.reset(token)
 
 
-def _use_csr() -> bool:
-    """On a CPU, a CSR product is several times as fast as a gather and a segment sum.
-
-    XLA cannot compile it and fuses those two instead, and a GPU does them well as they are.
-    """
+def on_plain_cpu() -> bool:
+    """Whether ops that XLA cannot compile, and that only pay on a CPU, may be used."""
     in_xla = tf.__internal__.get_enclosing_xla_context() is not None
     return not (_PORTABLE.get() or in_xla or tf.config.get_visible_devices("GPU"))
 
@@ -42,10 +39,13 @@ class SparseMatrix:
     weights: tf.Tensor | None = None
 
     def __matmul__(self, values: tf.Tensor) -> tf.Tensor:
-        """The sums are float32 at least, whatever the precision of `values`."""
+        """The sums are float32 at least, whatever the precision of `values`.
+
+        On a CPU, a CSR product is several times as fast as a segment sum, which is also the
+        gradient of a gather. XLA fuses those two, and a GPU does them well as they are.
+        """
         wide = tf.cast(values, tf.float32) if values.dtype.size < 4 else values
-        is_one_op = self.rows is None or (self.columns is None and self.weights is None)
-        product = self._by_csr(wide) if not is_one_op and _use_csr() else self._by_segments(wide)
+        product = self._by_csr(wide) if on_plain_cpu() else self._by_segments(wide)
         return tf.cast(product, values.dtype)
 
     def _by_segments(self, values: tf.Tensor) -> tf.Tensor:
@@ -58,9 +58,10 @@ class SparseMatrix:
         return tf.math.unsorted_segment_sum(values, self.rows, self.height)
 
     def _by_csr(self, values: tf.Tensor) -> tf.Tensor:
-        columns = tf.range(tf.size(self.rows)) if self.columns is None else self.columns
-        places = tf.stack([tf.cast(p, tf.int64) for p in (self.rows, columns)], axis=1)
-        weights = tf.ones_like(self.rows) if self.weights is None else self.weights
+        counting = tf.range(tf.size(self.columns if self.rows is None else self.rows))
+        indices = [counting if given is None else given for given in (self.rows, self.columns)]
+        places = tf.stack([tf.cast(index, tf.int64) for index in indices], axis=1)
+        weights = tf.ones_like(counting) if self.weights is None else self.weights
         shape = tf.stack([tf.cast(self.height, tf.int64), tf.shape(values, tf.int64)[0]])
         places, weights = tf.raw_ops.SparseReorder(
             input_indices=places, input_values=tf.cast(weights, values.dtype), input_shape=shape

@@ -14,7 +14,10 @@ from tfcgnn.graph_schema.names import ATOMS, BONDS, sets
 from tfcgnn.graphs.elements import HEAVIEST, periodic_table_features
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.layers.base import serializable
-from tfcgnn.models.states import updated, with_edges_updated
+from tfcgnn.layers.kinds import refined
+from tfcgnn.layers.multiplicity import Edges
+from tfcgnn.layers.sparse import on_plain_cpu
+from tfcgnn.models.states import updated, with_edges_updated, with_state
 from tfcgnn.settings.fields import CGNNSettings
 from tfcgnn.settings.presets import DEFAULT_PRESET
 from tfcgnn.settings.resolve import resolve_cgnn_model
@@ -94,8 +97,13 @@ class CGNN(tf.keras.Model):
         graph = updated(graph, ATOMS, self.embedding)
         if self.lengths is not None:
             graph = with_edges_updated(graph, BONDS, self.lengths)
+        # Atoms that the blocks cannot yet tell apart share their messages, unless lengths differ.
+        by_kind = self.lengths is None and on_plain_cpu()
+        kinds = self.embedding.kinds(graph, node_set_name=ATOMS) if by_kind else None
         for block in self.blocks:
-            graph = updated(graph, ATOMS, block)
+            graph = with_state(graph, ATOMS, block(graph, node_set_name=ATOMS, kinds=kinds))
+            if by_kind:
+                kinds = refined(kinds, Edges(graph, BONDS, tfgnn.TARGET))
             after_blocks.append(graph)
         pooled = self.pooling(after_blocks[-self.pooling.blocks :])
         if self.set_readout is not None:
