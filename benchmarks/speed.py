@@ -151,8 +151,10 @@ class Bench:
             "original_graphs.py", self.original, self.repeats, *paths, **one_core
         )
         structures, recipe = [*map(Structure.from_file, paths)], GraphRecipe(resolve({}))
-        times = self.wall_times(lambda: list(build_sources(structures, recipe)))
-        yield Result("A structure to its graph", "Original", theirs, [t / BUILT for t in times])
+        rounds = range(20)  # as one is too short to time
+        times = self.wall_times(lambda: [list(build_sources(structures, recipe)) for _ in rounds])
+        each = [seconds / BUILT / len(rounds) for seconds in times]
+        yield Result("A structure to its graph", "Original", theirs, each)
 
     def kgnn(self, name: str) -> Iterator[Result]:
         data, sets = self.data / "tu" / name, self.folder / "sets.npz"

@@ -92,13 +92,16 @@ def pairs_within(
             "Check the cell: it is far thinner in one direction than in the others."
         )
     shifts, codes = (_usual_shifts if max(cells) <= _USUAL_CELLS else _shifts)(cells)
-    images = fractions + shifts[:, None]
-    near = np.abs(images - 0.5) <= 0.5 + margins
-    shift_of, atom_of = (near[..., 0] & near[..., 1] & near[..., 2]).nonzero()
+    x, y, z = (
+        np.abs(along + np.arange(-count, count + 1.0)[:, None] - 0.5) <= 0.5 + margin
+        for along, count, margin in zip(fractions.T, cells, margins.tolist(), strict=True)
+    )
+    near = ((x[:, None] & y)[:, :, None] & z).ravel().nonzero()[0]
+    shift_of, atom_of = np.divmod(near, len(fractions))
     cell_of = codes[shift_of]
 
     positions = fractions @ basis
-    everything = _tree(images[shift_of, atom_of] @ basis)
+    everything = _tree((fractions.take(atom_of, 0) + shifts.take(shift_of, 0)) @ basis)
     could_be_too_many = len(positions) * everything.n > MAX_PAIRS
     if could_be_too_many and cKDTree(positions).count_neighbors(everything, reach) > MAX_PAIRS:
         raise InputError(

@@ -47,7 +47,7 @@ def from_structure(structure: IStructure | IMolecule) -> Crystal:
     if isinstance(structure, IMolecule):
         raise no_cell()
     sites = sites_of(
-        ((species.symbol, share) for species, share in site.species.items()) for site in structure
+        [(species.symbol, share) for species, share in site.species.items()] for site in structure
     )
     return Crystal(np.array(structure.lattice.matrix), structure.frac_coords.reshape(-1, 3), sites)
 
