@@ -16,7 +16,7 @@ demo: install
 	$(BIN)/tfcgnn-predict runs/demo examples
 
 test: install
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .
