@@ -2,6 +2,7 @@
 
 import collections
 import itertools
+from unittest import mock
 
 import networkx as nx
 import numpy as np
@@ -13,6 +14,7 @@ from pymatgen.core import Lattice, Structure
 
 import tfcgnn
 from tests.support import bonds_of, random_structure
+from tfcgnn.graphs import periodic
 from tfcgnn.graphs.bonds import BondRule
 from tfcgnn.graphs.periodic_sets import Arrows, near_pairs
 from tfcgnn.readers.structures.objects import from_structure
@@ -34,6 +36,19 @@ def test_the_nearest_neighbours_are_pymatgens(seed, sites, count, tolerance):
             sorted(zip(bonded.senders[own], bonded.lengths[own], strict=True)),
             sorted(zip(others[near], distances[near], strict=True)),
         )
+
+
+@given(st.integers(0, 10**6), st.integers(1, 3), st.sampled_from([1, 500, 2**16]))
+def test_the_pairs_are_pymatgens_however_the_cell_is_cut_up(seed, copies, at_once):
+    structure = random_structure(seed) * [copies, 2, 1]
+    radii = np.random.default_rng(seed).uniform(0.3, 3, len(structure))
+    with mock.patch.object(periodic, "_PAIRS_AT_ONCE", at_once):
+        parts = list(periodic.pairs_within(structure.lattice.matrix, structure.frac_coords, radii))
+    centres, others, _, distances = structure.get_neighbor_list(6)
+    expected = np.c_[centres, others, distances][distances < radii[centres] + radii[others]]
+    found = np.column_stack(periodic.Neighbours.joined(parts)[:3])
+    np.testing.assert_allclose(sorted(found.tolist()), sorted(expected.tolist()))
+    assert sum(len(set(part.centres)) for part in parts) == len(set(expected[:, 0]))
 
 
 def test_a_shell_stays_whole_though_its_lengths_are_rounded():

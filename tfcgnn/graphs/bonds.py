@@ -53,21 +53,21 @@ class BondRule:
         packing = volume / (4 / 3 * np.pi * (radii**3).sum())
         radii = radii * self.settings.radius_factor * np.cbrt(packing)
 
-        def search(reach: float) -> Iterator[tuple[Neighbours, np.ndarray]]:
-            for pairs in pairs_within(crystal.lattice, crystal.frac_coords, reach):
+        def search(reaches: np.ndarray) -> Iterator[tuple[Neighbours, np.ndarray]]:
+            for pairs in pairs_within(crystal.lattice, crystal.frac_coords, reaches):
                 ratios = pairs.distances / (radii[pairs.centres] + radii[pairs.others])
                 _check_overlap(pairs, ratios, occupancy)
                 yield pairs, ratios
 
         if self.settings.neighbours:
             return nearest_shells(
-                lambda reach: (pairs for pairs, _ in search(reach)),
+                lambda reach: (pairs for pairs, _ in search(np.full(len(radii), reach / 2))),
                 len(radii),
                 volume,
                 self.settings,
             )
         bonds: list[Neighbours] = []
-        for pairs, ratios in search(2 * radii.max()):
+        for pairs, ratios in search(radii):
             groups.add(pairs, ratios, bonds)
         return bonds
 

@@ -13,12 +13,13 @@ from tfcgnn.graphs.quotient import scramble
 
 MAX_IMAGES = 5_000_000  # atoms times copies of the cell
 MAX_PAIRS = 50_000_000
-_CENTRES_AT_ONCE = 256
+_PAIRS_AT_ONCE = 2**16
 _MAX_REDUCTION_STEPS = 1000
 _AROUND = (0, -1, 1)
 _USUAL_CELLS = 4
+_CROSS_TERMS = np.full(4, -2.0)
+_SQUARE_TERMS = np.array([1, 1, 1, -1]) - 1e-13  # less what rounding can add
 _AXIS_CODES = scramble(np.arange(3)) | np.uint64(1)
-_tree = functools.partial(cKDTree, leafsize=32, balanced_tree=False, compact_nodes=False)
 
 Vector = list[float]
 
@@ -77,10 +78,42 @@ def _shifts(cells: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
 _usual_shifts = functools.cache(_shifts)
 
 
+def _boxes(
+    positions: np.ndarray, images: np.ndarray, reach: float
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Groups of atoms, each with the images around it, small enough to try every pair."""
+    waiting = [(np.arange(len(positions)), np.arange(len(images)))]
+    while waiting:
+        centres, around = waiting.pop()
+        if len(centres) == 1 or len(centres) * len(around) <= _PAIRS_AT_ONCE:
+            yield centres, around
+            continue
+        axis = np.ptp(positions[centres], axis=0).argmax()
+        along = images[around, axis]
+        for half in np.array_split(centres[positions[centres, axis].argsort()], 2):
+            low, high = positions[half[[0, -1]], axis]
+            waiting.append((half, around[(along >= low - reach) & (along <= high + reach)]))
+
+
+def _touching(spheres: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The rows of the pairs that touch, and their distances. Columns are x, y, z and a radius."""
+    # Distance squared less the radii's sum squared, expanded so as to be a matrix product.
+    products = (spheres * _CROSS_TERMS) @ others.T
+    products += others**2 @ _SQUARE_TERMS
+    limits = -(spheres**2 @ _SQUARE_TERMS)
+    rows, columns = np.divmod((products <= limits[:, None]).ravel().nonzero()[0], len(others))
+    steps = (others.take(columns, 0) - spheres.take(rows, 0))[:, :3]
+    return rows, columns, np.sqrt(np.einsum("ij,ij->i", steps, steps))
+
+
 def pairs_within(
-    lattice: np.ndarray, frac_coords: np.ndarray, reach: float
+    lattice: np.ndarray, frac_coords: np.ndarray, radii: np.ndarray
 ) -> Iterator[Neighbours]:
-    """Yields the pairs, once per periodic image, for a few whole centres at a time."""
+    """Yields the pairs within the sum of their radii, for a few whole centres at a time.
+
+    A pair comes once per periodic image. Some that are a rounding error too far apart come too.
+    """
+    reach = 2 * radii.max()
     basis = reduced_lattice(lattice)
     inverse = np.linalg.inv(basis)
     fractions = (frac_coords % 1.0) @ lattice @ inverse % 1.0
@@ -101,15 +134,17 @@ def pairs_within(
     cell_of = codes[shift_of]
 
     positions = fractions @ basis
-    everything = _tree((fractions.take(atom_of, 0) + shifts.take(shift_of, 0)) @ basis)
-    could_be_too_many = len(positions) * everything.n > MAX_PAIRS
-    if could_be_too_many and cKDTree(positions).count_neighbors(everything, reach) > MAX_PAIRS:
+    images = (fractions.take(atom_of, 0) + shifts.take(shift_of, 0)) @ basis
+    could_be_too_many = len(positions) * len(images) > MAX_PAIRS
+    if could_be_too_many and cKDTree(positions).count_neighbors(cKDTree(images), reach) > MAX_PAIRS:
         raise InputError(
             f"more than {MAX_PAIRS:,} pairs of atoms are within reach of each other. "
             "Check the coordinates, or remove vacuum from the cell."
         )
-    for start in range(0, len(positions), _CENTRES_AT_ONCE):
-        some = _tree(positions[start : start + _CENTRES_AT_ONCE])
-        found = some.sparse_distance_matrix(everything, reach, output_type="ndarray")
-        pairs = Neighbours(found["i"] + start, atom_of[found["j"]], found["v"], cell_of[found["j"]])
+    spheres = np.concatenate([positions, radii[:, None]], axis=1)
+    copies = np.concatenate([images, radii[atom_of, None]], axis=1)
+    for centres, around in _boxes(positions, images, reach):
+        rows, columns, distances = _touching(spheres.take(centres, 0), copies.take(around, 0))
+        found = around[columns]
+        pairs = Neighbours(centres[rows], atom_of[found], distances, cell_of[found])
         yield pairs.take(((pairs.cells != 0) | (pairs.centres != pairs.others)).nonzero()[0])
