@@ -19,6 +19,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -86,6 +87,11 @@ class Bench:
     repeats: int
     folder: Path
 
+    @property
+    def epochs(self) -> int:
+        """One more than are timed: on both sides, the first is slower."""
+        return self.repeats + 1
+
     def output_of(self, *command: object, **variables: str) -> str:
         done = subprocess.run(
             [*map(str, command)],
@@ -112,11 +118,9 @@ class Bench:
         return times
 
     def our_epochs(self, *flags: object) -> tuple[list[float], float]:
-        """The epochs after the first, which traces the model, and the seconds to the first step."""
+        """The epochs after the first, and the seconds to the first step."""
         run, started = self.folder / "run", time.time()
-        self.output_of(
-            ours("train"), *flags, "--epochs", self.repeats + 1, "--out", run, "--overwrite"
-        )
+        self.output_of(ours("train"), *flags, "--epochs", self.epochs, "--out", run, "--overwrite")
         first, *later = pd.read_csv(run / "history.csv")["seconds"]
         written = (run / "history.csv").stat().st_mtime
         return later, written - started - sum(later) - min(first, statistics.median(later))
@@ -130,10 +134,10 @@ class Bench:
         features = len(json.loads((data / "config.json").read_text())["node_vectors"][0])
         printed = self.output_of(
             *(self.python, self.original / "src" / "cgnn.py", *their_flags.split()),
-            *("--n_node_feat", features, "--num_epochs", self.repeats, "--target_name", TARGET),
+            *("--n_node_feat", features, "--num_epochs", self.epochs, "--target_name", TARGET),
             *("--dataset_path", data, "--split_file", data / "split.json"),
         )
-        theirs = [*map(float, re.findall(r"^Elapsed time \(sec.\): (\S+)", printed, re.MULTILINE))]
+        _, *theirs = map(float, re.findall(r"^Elapsed time \(sec.\): (\S+)", printed, re.MULTILINE))
         flags = [data, "--target", TARGET, "--split", data / "split.json", *our_flags.split()]
         epochs, start = self.our_epochs(*flags)
         rate = operations_per_epoch(data, self.folder / "run") / statistics.median(epochs)
@@ -161,7 +165,7 @@ class Bench:
         epochs, start = self.our_epochs(data, "--preset", "1-2-3-gnn")
         write_whole_sets(data, sets)
         for form in ("edge_index", "csr"):
-            theirs = self.peer_times("pyg_kgnn.py", sets, "run/split.json", self.repeats, form)
+            _, *theirs = self.peer_times("pyg_kgnn.py", sets, "run/split.json", self.epochs, form)
             remark = f"First step after {start:.0f} s" * (form == "edge_index")
             yield Result(f"Epoch, `1-2-3-gnn`, {name}", f"PyG, `{form}`", theirs, epochs, remark)
 
@@ -190,6 +194,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3, help="of each timing")
     parser.add_argument("--only", nargs="+", choices=WORK, default=list(WORK))
     arguments = parser.parse_args()
+    warnings.filterwarnings("ignore", module="pymatgen")
     paths = [path.absolute() for path in (arguments.data, arguments.original, arguments.python)]
 
     print("| Work | Peer | Peer, s | tfcgnn, s | Ratio | Also |\n|---|---|---|---|---|---|")
