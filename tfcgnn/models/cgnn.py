@@ -1,8 +1,7 @@
 """The Crystal Graph Neural Network."""
 
 import dataclasses
-import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -13,11 +12,13 @@ from tfcgnn.graph_schema.crystal import crystal_tensor
 from tfcgnn.graph_schema.names import ATOMS, BONDS, sets
 from tfcgnn.graphs.elements import HEAVIEST, periodic_table_features
 from tfcgnn.keras2 import tf, tfgnn
+from tfcgnn.layers import edge_layers
 from tfcgnn.layers.base import serializable
 from tfcgnn.layers.kinds import refined
 from tfcgnn.layers.multiplicity import Edges
 from tfcgnn.layers.sparse import on_plain_cpu
 from tfcgnn.models.states import updated, with_edges_updated, with_state
+from tfcgnn.settings.edge_kinds import EDGE_KINDS
 from tfcgnn.settings.fields import CGNNSettings
 from tfcgnn.settings.presets import DEFAULT_PRESET
 from tfcgnn.settings.resolve import resolve_cgnn_model
@@ -169,27 +170,17 @@ def _block(settings: CGNNSettings, name: str) -> layers.ConvBlock:
 
 
 def _edge_net(settings: CGNNSettings, edge_input: str | None) -> layers.EdgeNet:
-    kinds: dict[str, Callable[..., Any]] = {
-        "additive": functools.partial(layers.AdditiveEdgeLayer, add_sender=settings.bond_lengths),
-        "bilinear": layers.BilinearEdgeLayer,
-        "fast": layers.FastEdgeLayer,
-        "fast-factors": functools.partial(layers.FastEdgeLayer, activate_factors=True),
-        "aggregate": functools.partial(
-            layers.AggregateEdgeLayer,
-            cardinality=settings.cardinality,
-            branch_width=settings.branch_width,
-            branch_activation=settings.branch_activation,
-        ),
-    }
+    class_name, own_arguments = EDGE_KINDS[settings.edge_kind]
     stack = []
     for index in range(settings.edge_layers):
-        layer = kinds[settings.edge_kind](
+        layer = getattr(edge_layers, class_name)(
             settings.edge_width,
             activation=settings.edge_activation,
             use_batch_norm=settings.edge_batch_norm,
             use_bias=settings.edge_bias,
             edge_input_feature=edge_input,
             name=f"layer_{index}",
+            **own_arguments(settings),
         )
         if settings.edge_shortcut:
             layer = layers.EdgeResNet(layer, name=f"residual_{index}")

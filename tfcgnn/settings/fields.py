@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 from pydantic.dataclasses import dataclass
 
 from tfcgnn.settings.activations import check_activation
+from tfcgnn.settings.edge_kinds import EDGE_KINDS
 
 Activation = Annotated[str, AfterValidator(check_activation)]
 STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
@@ -51,7 +52,7 @@ class CGNNSettings:
     basis_size: int = setting(16, "features that a length is expanded in", ge=3, le=MAX_WIDTH)
 
     edge_layers: int = setting(1, "depth of each EdgeNet; 0 for none", ge=0, le=MAX_DEPTH)
-    edge_kind: Literal["additive", "bilinear", "fast", "fast-factors", "aggregate"] = setting(
+    edge_kind: Literal[*EDGE_KINDS] = setting(  # type: ignore[valid-type]
         "additive", "EdgeNet layer; fast-factors activates each factor instead of the product"
     )
     edge_width: int = setting(64, "size of an edge's state", ge=1, le=MAX_WIDTH)
