@@ -34,7 +34,8 @@ class NearestGroups:
         pairs, ratios = Neighbours.joined(parts), np.concatenate(each_ratios)
         firsts = np.arange(len(parts) + 1) << 32
         centres = pairs.centres + firsts[:-1].repeat([*map(len, each_ratios)])
-        order = np.lexsort((ratios, centres))
+        order, count = ratios.argsort(), len(ratios)  # two plain sorts are faster than a lexsort
+        order = order[(centres[order] * count + np.arange(count)).argsort()]
         kept = order[self._in_nearest_group(centres[order], ratios[order])]
         bounds = centres[kept].searchsorted(firsts)
         columns = (cut(column, bounds) for column in pairs.take(kept))
@@ -48,22 +49,22 @@ class NearestGroups:
         kept = np.diff(run_bounds(centres))
         rows = np.arange(len(kept)).repeat(kept)
         ranks = np.arange(len(rows)) - row_starts(kept)[rows]
-        sums = np.zeros((len(kept), kept.max()))
-        sums[rows, ranks] = ratios
-        sums = sums.cumsum(axis=1)
+        sums = np.zeros((kept.max(), len(kept)))  # a centre is a column, which NumPy sums faster
+        sums[ranks, rows] = ratios
+        sums = sums.cumsum(axis=0)
         active = np.flatnonzero(kept > 1)
         for _ in range(self._settings.max_splits):
             if not len(active):
                 break
             sizes = kept[active]
-            near = np.arange(1, sizes.max())
-            far = np.maximum(sizes[:, None] - near, 0)
-            near_sums = sums[active, : len(near)]
-            far_sums = sums[active, sizes - 1][:, None] - near_sums
+            near = np.arange(1.0, sizes.max())[:, None]
+            far = np.maximum(sizes - near, 0)
+            near_sums = sums[: len(near)].take(active, axis=1)
+            far_sums = sums[sizes - 1, active] - near_sums
             gaps = far_sums / np.maximum(far, 1) - near_sums / near
             variances = near * far * gaps**2
-            best = (variances >= variances.max(axis=1, keepdims=True) * (1 - TIE)).argmax(axis=1)
-            split = gaps[np.arange(len(active)), best] > self._settings.shell_gap
-            kept[active[split]] = near[best[split]]
+            best = (variances >= variances.max(axis=0) * (1 - TIE)).argmax(axis=0)
+            split = gaps[best, np.arange(len(active))] > self._settings.shell_gap
+            kept[active[split]] = best[split] + 1
             active = active[split & (best > 0)]
         return np.asarray(ranks < kept[rows])

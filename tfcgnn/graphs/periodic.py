@@ -32,10 +32,10 @@ class Neighbours(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+        return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def take(self, indices: np.ndarray) -> Self:
-        return type(self)(*(column[indices] for column in self))
+        return type(self)(*[column[indices] for column in self])
 
 
 def _dot(one: Vector, other: Vector) -> float:
@@ -99,9 +99,9 @@ def _touching(spheres: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, ...]
     """The rows of the pairs that touch, and their distances. Columns are x, y, z and a radius."""
     # Distance squared less the radii's sum squared, expanded so as to be a matrix product.
     products = (spheres * _CROSS_TERMS) @ others.T
-    products += others**2 @ _SQUARE_TERMS
-    limits = -(spheres**2 @ _SQUARE_TERMS)
-    rows, columns = np.divmod((products <= limits[:, None]).ravel().nonzero()[0], len(others))
+    products += (spheres**2 @ _SQUARE_TERMS)[:, None]
+    touch = products <= others**2 @ -_SQUARE_TERMS
+    rows, columns = np.divmod(touch.ravel().nonzero()[0], len(others))
     steps = (others.take(columns, 0) - spheres.take(rows, 0))[:, :3]
     return rows, columns, np.sqrt(np.einsum("ij,ij->i", steps, steps))
 
@@ -117,18 +117,19 @@ def pairs_within(
     basis = reduced_lattice(lattice)
     inverse = np.linalg.inv(basis)
     fractions = (frac_coords % 1.0) @ lattice @ inverse % 1.0
-    margins = reach * np.hypot.reduce(inverse) + 1e-9
-    cells = tuple(map(math.ceil, margins.tolist()))
+    cells_per_angstrom = np.hypot.reduce(inverse)
+    cells = tuple(math.ceil(reach * along + 1e-9) for along in cells_per_angstrom.tolist())
     if math.prod(2 * count + 1 for count in cells) * len(fractions) > MAX_IMAGES:
         raise InputError(
             f"the search for bonds needs more than {MAX_IMAGES:,} periodic images of atoms. "
             "Check the cell: it is far thinner in one direction than in the others."
         )
     shifts, codes = (_usual_shifts if max(cells) <= _USUAL_CELLS else _shifts)(cells)
-    x, y, z = (
-        np.abs(along + np.arange(-count, count + 1.0)[:, None] - 0.5) <= 0.5 + margin
-        for along, count, margin in zip(fractions.T, cells, margins.tolist(), strict=True)
-    )
+    # An image counts if it could touch the largest atom somewhere in the home cell.
+    margins = cells_per_angstrom[:, None] * (radii + reach / 2) + (0.5 + 1e-9)
+    most = max(cells)
+    is_near = np.abs(np.arange(-most - 0.5, most)[:, None, None] + fractions.T) <= margins
+    x, y, z = (is_near[most - count : most + count + 1, axis] for axis, count in enumerate(cells))
     near = ((x[:, None] & y)[:, :, None] & z).ravel().nonzero()[0]
     shift_of, atom_of = np.divmod(near, len(fractions))
     cell_of = codes[shift_of]

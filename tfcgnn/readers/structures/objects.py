@@ -28,7 +28,7 @@ def sites_of(contents: Iterable[Iterable[tuple[str, float]]]) -> Sites:
     for site, content in enumerate(contents):
         shares: dict[int, float] = {}
         for symbol, occupancy in content:
-            if symbol not in ATOMIC_NUMBERS:
+            if (number := ATOMIC_NUMBERS.get(symbol)) is None:
                 raise InputError(
                     f"site {site} holds '{symbol}', which is not an element. Name one."
                 )
@@ -36,7 +36,7 @@ def sites_of(contents: Iterable[Iterable[tuple[str, float]]]) -> Sites:
                 raise InputError(
                     f"site {site} has the occupancy {occupancy}. Give one from 0 to 1."
                 )
-            shares[ATOMIC_NUMBERS[symbol]] = shares.get(ATOMIC_NUMBERS[symbol], 0) + occupancy
+            shares[number] = shares.get(number, 0) + occupancy
         counts.append(len(shares))
         numbers += shares.keys()
         occupancies += shares.values()
