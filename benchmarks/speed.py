@@ -19,6 +19,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -132,12 +133,14 @@ class Bench:
     def cgnn(self, name: str) -> Iterator[Result]:
         data, (our_flags, their_flags) = self.data / "cgnn-format", CGNNS[name]
         features = len(json.loads((data / "config.json").read_text())["node_vectors"][0])
+        count = 1 if name == "bilinear" else self.epochs  # as that one takes a quarter of an hour
         printed = self.output_of(
             *(self.python, self.original / "src" / "cgnn.py", *their_flags.split()),
-            *("--n_node_feat", features, "--num_epochs", self.epochs, "--target_name", TARGET),
+            *("--n_node_feat", features, "--num_epochs", count, "--target_name", TARGET),
             *("--dataset_path", data, "--split_file", data / "split.json"),
         )
-        _, *theirs = map(float, re.findall(r"^Elapsed time \(sec.\): (\S+)", printed, re.MULTILINE))
+        elapsed = re.findall(r"^Elapsed time \(sec.\): (\S+)", printed, re.MULTILINE)
+        theirs = [*map(float, elapsed[-self.repeats :])]
         flags = [data, "--target", TARGET, "--split", data / "split.json", *our_flags.split()]
         epochs, start = self.our_epochs(*flags)
         rate = operations_per_epoch(data, self.folder / "run") / statistics.median(epochs)
@@ -151,13 +154,12 @@ class Bench:
     def graphs(self) -> Iterator[Result]:
         paths = self.crystals(BUILT)
         one_core = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-        theirs = self.peer_times(
-            "original_graphs.py", self.original, self.repeats, *paths, **one_core
-        )
         structures, recipe = [*map(Structure.from_file, paths)], GraphRecipe(resolve({}))
-        rounds = range(20)  # as one is too short to time
-        times = self.wall_times(lambda: [list(build_sources(structures, recipe)) for _ in rounds])
-        each = [seconds / BUILT / len(rounds) for seconds in times]
+        theirs, each = [], []
+        for _ in range(self.repeats):  # by turns, and for about as long, as the machine drifts
+            theirs += self.peer_times("original_graphs.py", self.original, *paths, **one_core)
+            ours_once = timeit.Timer(lambda: list(build_sources(structures, recipe)), "gc.enable()")
+            each.append(ours_once.timeit(100) / 100 / BUILT)
         yield Result("A structure to its graph", "Original", theirs, each)
 
     def kgnn(self, name: str) -> Iterator[Result]:

@@ -1,6 +1,6 @@
-"""Prints the seconds per structure of each pass of the original CGNN's graph builder.
+"""Prints the seconds per structure of the original CGNN's graph builder.
 
-python original_graphs.py ORIGINAL PASSES CIF ...
+python original_graphs.py ORIGINAL CIF ...
 """
 
 import importlib
@@ -11,13 +11,12 @@ from pathlib import Path
 from pymatgen.core import Structure
 
 if __name__ == "__main__":
-    original, passes, *paths = sys.argv[1:]
+    original, *paths = sys.argv[1:]
     sys.path.insert(0, str(Path(original, "tools")))
     neighbours_in = importlib.import_module("mp_graph").get_neighbors
     structures = [Structure.from_file(path) for path in paths]
     neighbours_in(structures[0])
-    for _ in range(int(passes)):
-        started = time.perf_counter()
-        for structure in structures:
-            neighbours_in(structure)
-        print((time.perf_counter() - started) / len(structures))
+    started = time.perf_counter()
+    for structure in structures:
+        neighbours_in(structure)
+    print((time.perf_counter() - started) / len(structures))
