@@ -30,6 +30,11 @@ def test_each_pass_has_every_graph_once_in_a_new_order():
     assert sorted(first) == sorted(second) == list(range(7))
 
 
+def test_no_autotuning_thread_can_hold_up_the_end_of_an_epoch():
+    graphs = tfcgnn.crystal_graphs([random_structure(0)])
+    assert tfcgnn.batches(graphs).options().autotune.enabled is False
+
+
 def test_targets_and_rows_must_fit_the_graphs():
     graphs = tfcgnn.crystal_graphs(STRUCTURES)
     with pytest.raises(tfcgnn.InputError, match="7 graphs but 2 rows"):

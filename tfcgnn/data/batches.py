@@ -50,7 +50,14 @@ def batches(
     order = tf.data.Dataset.from_tensor_slices(chosen)
     if shuffle:
         order = order.shuffle(max(len(chosen), 1), seed=seed)
-    return order.batch(batch_size).map(batch).prefetch(2)
+    return prefetched(order.batch(batch_size).map(batch), 2)
+
+
+def prefetched(dataset: tf.data.Dataset, count: int) -> tf.data.Dataset:
+    """Without autotuning, whose sleeping thread holds up an iterator's end for up to a minute."""
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    return dataset.prefetch(count).with_options(options)
 
 
 def _checked_rows(rows: ArrayLike | None, count: int) -> np.ndarray:

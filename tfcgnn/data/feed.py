@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tfcgnn.data.batches import prefetched
 from tfcgnn.data.padding import Padding
 from tfcgnn.data.sources import GraphSource
 from tfcgnn.keras2 import tf, without_autograph
@@ -38,14 +39,14 @@ class Feed:
 
         def pipeline(context: tf.distribute.InputContext) -> tf.data.Dataset:
             epochs = tf.data.Dataset.counter(first_epoch)
-            return self._shares(epochs.flat_map(batches_in), context).repeat().prefetch(4)
+            return prefetched(self._shares(epochs.flat_map(batches_in), context).repeat(), 4)
 
         return self.strategy.distribute_datasets_from_function(pipeline)
 
     def validation(self, rows: np.ndarray) -> Any:
         def pipeline(context: tf.distribute.InputContext) -> tf.data.Dataset:
             shares = self._shares(self._batches(rows), context)
-            return (shares if self.source.is_streamed else shares.cache()).repeat().prefetch(4)
+            return prefetched((shares if self.source.is_streamed else shares.cache()).repeat(), 4)
 
         return self.strategy.distribute_datasets_from_function(pipeline)
 
