@@ -8,10 +8,18 @@ from tests.support import ROOT
 from tfcgnn.cli import inspect, predict, prepare, train
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-EXAMPLES = {
-    page.name: blocks
-    for page in PAGES
-    if (blocks := re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
+RELEASED = (ROOT / "tests" / "release_0_1_0" / "examples.md").read_text().split("\n## ")[1:]
+
+
+def python_in(text):
+    return re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+
+
+EXAMPLES = {page.name: blocks for page in PAGES if (blocks := python_in(page.read_text()))}
+EXAMPLES |= {
+    f"0.1.0 {page.split()[0]}": python_in(page)
+    for page in RELEASED
+    if not set(python_in(page)) <= {block for blocks in EXAMPLES.values() for block in blocks}
 }
 
 

@@ -33,6 +33,21 @@ def test_a_stored_run_resumes_on_stored_prepared_data(version, tmp_path):
     pd.testing.assert_frame_equal(after[:-1], before)
 
 
+@pytest.mark.usefixtures("no_export")
+@pytest.mark.parametrize(
+    "expected",
+    sorted(STORED.glob("*/*/resumed_history.csv")),
+    ids=lambda path: f"{path.parent.parent.name}/{path.parent.name}",
+)
+def test_a_stored_run_resumes_on_raw_data_as_it_did(expected, tmp_path):
+    run = shutil.copytree(expected.parent, tmp_path / "run")
+    assert train(STORED / "training.extxyz", "--out", run, "--resume", "--epochs", 3) == 0
+    ours, theirs = (
+        pd.read_csv(path).drop(columns="seconds") for path in (run / "history.csv", expected)
+    )
+    pd.testing.assert_frame_equal(ours, theirs, atol=1e-4, rtol=1e-3)
+
+
 def test_the_current_versions_are_stored():
     for pattern, module in (("*/*/config.json", run_config), ("*/*/manifest.json", prepared)):
         stored = {json.loads(path.read_text())["format_version"] for path in STORED.glob(pattern)}
