@@ -15,9 +15,9 @@ from pathlib import Path
 import numpy as np
 
 from tfcgnn.cli import train
-from tfcgnn.readers.layouts import TableOptions, read_collection
-from tfcgnn.serving.run_config import RunConfig
-from tfcgnn.serving.shipped import find_model
+from tfcgnn.readers.layouts.data_sets import TableOptions, read_collection
+from tfcgnn.runs.config import RunConfig
+from tfcgnn.runs.shipped import find_model
 
 TRAINING_ROWS, VALIDATION_ROWS, SEEDS = 200, 50, 5
 

@@ -7,9 +7,9 @@ import argparse
 import time
 from pathlib import Path
 
+from tfcgnn.data.building import build_sources
 from tfcgnn.graphs.recipe import GraphRecipe
-from tfcgnn.readers.building import build_sources
-from tfcgnn.readers.layouts import TableOptions, read_collection
+from tfcgnn.readers.layouts.data_sets import TableOptions, read_collection
 from tfcgnn.settings.resolve import resolve
 
 

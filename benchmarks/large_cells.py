@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from pymatgen.core import Structure
 
-from tfcgnn.graphs.bonds import BondRule
+from tfcgnn.graphs.crystals.bonds import BondRule
 from tfcgnn.readers.structures.formats import crystals_in
 
 SUPERCELLS = {1_000: (5, 5, 8), 10_000: (10, 10, 20)}

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from tfcgnn.graphs.recipe import GraphRecipe
-from tfcgnn.readers.layouts import TableOptions, read_collection
-from tfcgnn.serving.run_config import RunConfig
+from tfcgnn.readers.layouts.data_sets import TableOptions, read_collection
+from tfcgnn.runs.config import RunConfig
 
 _SIDE = 2048
 # The weights that act on each bond if there is an EdgeNet. The others in a block act on each atom.

@@ -29,8 +29,8 @@ from matrix_work import multiply_rate, operations_per_epoch
 from pymatgen.core import Structure
 from whole_sets import write_whole_sets
 
+from tfcgnn.data.building import build_sources
 from tfcgnn.graphs.recipe import GraphRecipe
-from tfcgnn.readers.building import build_sources
 from tfcgnn.settings.resolve import resolve
 
 PEERS = Path(__file__).absolute().with_name("peers")

@@ -21,7 +21,7 @@ from tfcgnn.cli.console import configure_tensorflow
 from tfcgnn.data.cache import GraphCache
 from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.readers.collection import Collection
-from tfcgnn.readers.layouts import TableOptions, read_collection
+from tfcgnn.readers.layouts.data_sets import TableOptions, read_collection
 from tfcgnn.settings.resolve import resolve
 
 REPEATS = (1, 10)

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from tfcgnn.graphs.hierarchy import build_hierarchies
-from tfcgnn.graphs.orders import Links
-from tfcgnn.readers.layouts import TableOptions, read_collection
+from tfcgnn.graphs.ksets.hierarchy import build_hierarchies
+from tfcgnn.graphs.ksets.orders import Links
+from tfcgnn.readers.layouts.data_sets import TableOptions, read_collection
 from tfcgnn.settings.resolve import resolve_kgnn
 
 

@@ -15,8 +15,8 @@ from pymatgen.core import Element, Lattice, Structure
 from tfcgnn.cli import predict as predict_command
 from tfcgnn.cli import prepare as prepare_command
 from tfcgnn.cli import train as train_command
-from tfcgnn.graphs.bonds import BondRule
-from tfcgnn.graphs.crystal import CrystalGraph
+from tfcgnn.graphs.crystals.bonds import BondRule
+from tfcgnn.graphs.crystals.crystal import CrystalGraph
 from tfcgnn.keras2 import tf
 
 ROOT = Path(__file__).parent.parent

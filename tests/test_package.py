@@ -10,7 +10,7 @@ from tests.support import ROOT
 
 ORDER = [
     *("errors", "keras2", "storage", "settings", "graphs", "readers", "graph_schema", "layers"),
-    *("models", "data", "serving", "train", "cli"),
+    *("models", "data", "serving", "runs", "train", "cli"),
 ]
 
 

@@ -8,8 +8,8 @@ import pytest
 
 import tfcgnn
 from tests.support import ROOT, train
-from tfcgnn.readers import prepared
-from tfcgnn.serving import run_config
+from tfcgnn.data import prepared
+from tfcgnn.runs import config as run_config
 
 STORED = ROOT / "tests" / "stored_runs"
 RUNS = sorted(path.parent for path in STORED.glob("*/*/config.json"))

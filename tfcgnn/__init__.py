@@ -16,11 +16,11 @@ if TYPE_CHECKING:
     from tfcgnn.graph_schema.crystal import crystal_schema, crystal_spec
     from tfcgnn.graph_schema.ksets import kset_schema
     from tfcgnn.graph_schema.validation import validate_graph
-    from tfcgnn.models.cgnn import CGNN
-    from tfcgnn.models.kgnn import KGNN
+    from tfcgnn.models.cgnn.network import CGNN
+    from tfcgnn.models.kgnn.network import KGNN
     from tfcgnn.readers.example import load_example
+    from tfcgnn.runs.trained_model import load
     from tfcgnn.serving.export import export
-    from tfcgnn.serving.trained_model import load
 
 __version__ = "0.1.0"
 __all__ = [
@@ -46,8 +46,8 @@ os.environ["TF_USE_LEGACY_KERAS"] = "1"
 
 # Imported on first use, because TensorFlow takes seconds to load.
 _MODULE_OF = {
-    "CGNN": "models.cgnn",
-    "KGNN": "models.kgnn",
+    "CGNN": "models.cgnn.network",
+    "KGNN": "models.kgnn.network",
     "batches": "data.batches",
     "crystal_graphs": "data.graphs",
     "crystal_schema": "graph_schema.crystal",
@@ -55,7 +55,7 @@ _MODULE_OF = {
     "export": "serving.export",
     "kset_graphs": "data.graphs",
     "kset_schema": "graph_schema.ksets",
-    "load": "serving.trained_model",
+    "load": "runs.trained_model",
     "load_example": "readers.example",
     "validate_graph": "graph_schema.validation",
 }

@@ -8,7 +8,7 @@ import pytest
 import tfcgnn
 from tests.support import AWKWARD_NAME, TINY, train
 from tfcgnn.keras2 import tf
-from tfcgnn.train.optimizers import Schedule
+from tfcgnn.train.loop.optimizers import Schedule
 
 
 def read(path):

@@ -5,9 +5,9 @@ import shutil
 import pytest
 
 from tfcgnn.data import cache
+from tfcgnn.data.building import builder_of
 from tfcgnn.graphs.arrays import graph_digest
 from tfcgnn.graphs.recipe import GraphRecipe
-from tfcgnn.readers.building import builder_of
 from tfcgnn.settings.resolve import resolve
 
 

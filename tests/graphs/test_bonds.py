@@ -8,7 +8,7 @@ from pymatgen.core import Element, Lattice, Structure
 
 from tests.support import bonds_of, random_structure, shared_json
 from tfcgnn import InputError
-from tfcgnn.graphs.crystal import Crystal, Sites
+from tfcgnn.graphs.crystals.crystal import Crystal, Sites
 from tfcgnn.readers.structures.objects import from_structure
 
 seeds = st.integers(0, 10**6)

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from tests import brute_force
 from tfcgnn import InputError
-from tfcgnn.graphs import ksets
 from tfcgnn.graphs.arrays import graph_digest
-from tfcgnn.graphs.hierarchy import build_hierarchies
-from tfcgnn.graphs.plain import Adjacency
-from tfcgnn.graphs.set_types import set_types
+from tfcgnn.graphs.ksets import sets as ksets
+from tfcgnn.graphs.ksets.hierarchy import build_hierarchies
+from tfcgnn.graphs.ksets.plain import Adjacency
+from tfcgnn.graphs.ksets.set_types import set_types
 from tfcgnn.readers.networks import from_network
 from tfcgnn.settings.resolve import resolve_kgnn
 

@@ -14,9 +14,9 @@ from pymatgen.core import Lattice, Structure
 
 import tfcgnn
 from tests.support import bonds_of, random_structure
-from tfcgnn.graphs import periodic
-from tfcgnn.graphs.bonds import BondRule
-from tfcgnn.graphs.periodic_sets import Arrows, near_pairs
+from tfcgnn.graphs.crystals import periodic
+from tfcgnn.graphs.crystals.bonds import BondRule
+from tfcgnn.graphs.crystals.periodic_sets import Arrows, near_pairs
 from tfcgnn.readers.structures.objects import from_structure
 from tfcgnn.settings.fields import BondSettings
 

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import bonds_of, random_structure
-from tfcgnn.graphs.crystal import BondedSites, Sites
-from tfcgnn.graphs.orders import NO_PAIRS, reduced_order
-from tfcgnn.graphs.quotient import Partition
+from tfcgnn.graphs.crystals.crystal import BondedSites, Sites
+from tfcgnn.graphs.ksets.orders import NO_PAIRS, reduced_order
+from tfcgnn.graphs.refinement.quotient import Partition
 from tfcgnn.readers.structures.objects import from_structure
 
 

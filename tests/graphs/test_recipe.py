@@ -34,7 +34,7 @@ def test_a_crystal_is_built_alike_whatever_comes_with_it(preset, drawn, rng):
 
 
 def test_a_crystal_past_a_limit_does_not_take_the_others_with_it(monkeypatch):
-    monkeypatch.setattr("tfcgnn.graphs.periodic_sets.MAX_PATHS", 5000)
+    monkeypatch.setattr("tfcgnn.graphs.crystals.periodic_sets.MAX_PATHS", 5000)
     salt = binary("Na", "Cl")
     small, large = GraphRecipe(resolve({"preset": "cgnn-ksets"}))(
         [from_structure(salt), from_structure(salt * 3)]

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from tfcgnn import layers
 from tfcgnn.keras2 import tf, tfgnn
-from tfcgnn.layers.kinds import refined
-from tfcgnn.layers.multiplicity import Edges
+from tfcgnn.layers.cgnn.kinds import refined
+from tfcgnn.layers.shared.multiplicity import Edges
 
 NODES = 12
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tfcgnn.graph_schema.segments import owners_and_ranks
 from tfcgnn.keras2 import tf
-from tfcgnn.layers.sparse import SparseMatrix, portable_ops
+from tfcgnn.layers.shared.sparse import SparseMatrix, portable_ops
 
 
 @pytest.mark.parametrize("ops", [contextlib.nullcontext, portable_ops])

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 import tfcgnn
 from tests.support import binary, random_structure
 from tfcgnn.keras2 import tf, tfgnn
-from tfcgnn.serving.weights import load_weights, weights_file
+from tfcgnn.runs.weights import load_weights, weights_file
 from tfcgnn.settings.presets import PRESETS
 
 CRYSTALS = [
@@ -104,7 +104,9 @@ def test_padding(model):
 def test_the_quotient(model, monkeypatch):
     doubled = [structure * (2, 1, 1) for structure in CRYSTALS]
     reduced = tfcgnn.crystal_graphs(doubled, model.preset)
-    monkeypatch.setattr("tfcgnn.graphs.quotient.MAX_ROUNDS", 0)  # which keeps every graph whole
+    monkeypatch.setattr(
+        "tfcgnn.graphs.refinement.quotient.MAX_ROUNDS", 0
+    )  # which keeps every graph whole
     full = tfcgnn.crystal_graphs(doubled, model.preset)
     for name, nodes in full.node_sets.items():
         assert set(nodes["multiplicity"].numpy()) == {1}

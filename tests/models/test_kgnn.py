@@ -12,10 +12,11 @@ import tfcgnn
 from tests import brute_force
 from tests.support import shared
 from tfcgnn.graph_schema.ksets import hierarchy_tensor
-from tfcgnn.graphs import hierarchy, ksets
-from tfcgnn.graphs.plain import Adjacency
-from tfcgnn.graphs.quotient import Partition, stable_colours
-from tfcgnn.graphs.unions import Union
+from tfcgnn.graphs.ksets import hierarchy
+from tfcgnn.graphs.ksets import sets as ksets
+from tfcgnn.graphs.ksets.plain import Adjacency
+from tfcgnn.graphs.refinement.quotient import Partition, stable_colours
+from tfcgnn.graphs.refinement.unions import Union
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.readers.networks import from_network
 from tfcgnn.settings.presets import KGNN_PRESETS

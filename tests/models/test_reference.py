@@ -8,9 +8,9 @@ import pytest
 import tfcgnn
 from tests.support import random_structure, shared_json, unreduced
 from tfcgnn.graph_schema.crystal import crystal_tensor
-from tfcgnn.graphs.crystal import BondedSites, Sites
+from tfcgnn.graphs.crystals.crystal import BondedSites, Sites
 from tfcgnn.keras2 import tf
-from tfcgnn.serving.weights import named_weights
+from tfcgnn.runs.weights import named_weights
 
 CASES = [
     *("plain", "benchmark", "no_edgenet", "complete", "bilinear"),

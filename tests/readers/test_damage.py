@@ -12,15 +12,15 @@ from hypothesis import strategies as st
 
 from tests.support import ROOT, binary
 from tfcgnn import InputError
+from tfcgnn.data.building import builder_of
+from tfcgnn.data.dataset import build_dataset
 from tfcgnn.data.splits import read_split
 from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.readers import files
-from tfcgnn.readers.building import builder_of
 from tfcgnn.readers.config_file import read_config_file
-from tfcgnn.readers.dataset import build_dataset
 from tfcgnn.readers.inputs import read_inputs
-from tfcgnn.readers.layouts import TableOptions, read_collection
-from tfcgnn.readers.targets import choose_targets
+from tfcgnn.readers.layouts.data_sets import TableOptions, read_collection
+from tfcgnn.readers.tables.targets import choose_targets
 from tfcgnn.settings.resolve import resolve
 
 pytestmark = pytest.mark.filterwarnings("ignore")

@@ -14,13 +14,13 @@ import pytest
 import tfcgnn
 from tests.support import TINY, bonds_of, predict, random_structure, shared, train
 from tfcgnn import InputError, InputWarning
+from tfcgnn.data.building import builder_of
+from tfcgnn.data.dataset import build_dataset
 from tfcgnn.graphs.arrays import graph_digest
 from tfcgnn.graphs.recipe import GraphRecipe
-from tfcgnn.readers.building import builder_of
-from tfcgnn.readers.dataset import build_dataset
-from tfcgnn.readers.layouts import TableOptions, read_collection
+from tfcgnn.readers.layouts.data_sets import TableOptions, read_collection
 from tfcgnn.readers.structures.objects import from_structure
-from tfcgnn.readers.targets import choose_targets
+from tfcgnn.readers.tables.targets import choose_targets
 from tfcgnn.settings.resolve import resolve
 from tfcgnn.storage import csv_text
 
@@ -255,7 +255,7 @@ def test_text_stays_text_in_a_spreadsheet():
 
 
 def test_workers_build_the_same_graphs_in_the_same_order(folder, monkeypatch):
-    monkeypatch.setattr("tfcgnn.readers.building._WORTH_WORKERS", 1)
-    monkeypatch.setattr("tfcgnn.readers.building._CHUNK", 1)
+    monkeypatch.setattr("tfcgnn.data.building._WORTH_WORKERS", 1)
+    monkeypatch.setattr("tfcgnn.data.building._CHUNK", 1)
     Path(folder, "t.csv").write_text(CLEAN)
     assert_right(read(folder))

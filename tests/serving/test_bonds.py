@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from pymatgen.core import Lattice, Structure
 
 from tests.support import binary, bonds_of, random_structure, request_of, shared_json
-from tfcgnn.graphs.bonds import BondRule
+from tfcgnn.graphs.crystals.bonds import BondRule
 from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.keras2 import tf
+from tfcgnn.models.cgnn.in_graph.bonds import bonded_graphs
+from tfcgnn.models.cgnn.in_graph.request import SPECS
 from tfcgnn.readers.structures.objects import from_structure
-from tfcgnn.serving.structures.bonds import bonded_graphs
-from tfcgnn.serving.structures.request import SPECS
 from tfcgnn.settings.resolve import resolve
 
 SETTINGS = [

@@ -28,7 +28,7 @@ pathlib.Path.replace = interrupted
 if name != "1":  # the export takes longer than the rest, so it is skipped unless it is the moment
     from tfcgnn.cli.console import configure_tensorflow
     configure_tensorflow()
-    from tfcgnn.serving.predictor import Predictor
+    from tfcgnn.runs.predictor import Predictor
     Predictor.export = lambda *_: None
 sys.exit(main(sys.argv[2:]))
 """

@@ -62,7 +62,7 @@ def test_the_other_presets_stream_pad_resume_and_serve(preset, job, tmp_path, mo
     flags = ["--preset", preset, "--schedule", "constant", "--warmup", 0]
     raw, data, streamed = (tmp_path / name for name in ("raw", "data", "streamed"))
     assert train(*job, *flags, "--out", raw) == 0
-    monkeypatch.setattr("tfcgnn.serving.predictor.Predictor.export", lambda *_: None)
+    monkeypatch.setattr("tfcgnn.runs.predictor.Predictor.export", lambda *_: None)
     assert prepare(job[0], "--out", data, "--preset", preset) == 0
     assert train(data, *job[1:], *flags, "--out", streamed, "--epochs", 2, "--pad-batches") == 0
     assert train(data, *job[1:], *flags, "--out", streamed, "--resume") == 0

@@ -3,8 +3,8 @@ import pytest
 
 from tfcgnn.keras2 import tf
 from tfcgnn.settings.resolve import resolve
-from tfcgnn.train.objectives import RunningMeans, regression_objective
-from tfcgnn.train.optimizers import Schedule, make_optimizer
+from tfcgnn.train.loop.optimizers import Schedule, make_optimizer
+from tfcgnn.train.tasks.objectives import RunningMeans, regression_objective
 
 TARGETS = np.array([[1, np.nan], [0, 10], [np.nan, -6]], np.float32)
 OUTPUTS = np.array([[1.5, 7], [-3, 10], [4, 2]], np.float32)

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import prepare, train, write_tu_folder
 from tests.train.processes import assert_same_run, finish, start, two_workers
-from tfcgnn.train import devices
+from tfcgnn.train.loop import devices
 
 
 def test_two_mirrored_replicas_train_as_one_device(job, undisturbed, tmp_path):

@@ -5,17 +5,17 @@ from collections.abc import Mapping
 from typing import Any
 
 from tfcgnn.cli.setting_flags import given_settings
+from tfcgnn.data.building import Builder, builder_of
 from tfcgnn.data.cache import GraphCache
 from tfcgnn.errors import InputError
-from tfcgnn.graphs.crystal import NO_COORDINATES, BondedSites
+from tfcgnn.graphs.crystals.crystal import NO_COORDINATES, BondedSites
 from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.readers import files
-from tfcgnn.readers.building import Builder, builder_of
 from tfcgnn.readers.collection import Collection
 from tfcgnn.readers.config_file import read_config_file
 from tfcgnn.readers.example import load_example
-from tfcgnn.readers.layouts import TableOptions, read_collection
-from tfcgnn.readers.tu_layout import is_tu_folder
+from tfcgnn.readers.layouts.data_sets import TableOptions, read_collection
+from tfcgnn.readers.layouts.tu import is_tu_folder
 from tfcgnn.settings.presets import CGNN_PRESETS, DEFAULT_PRESET_FOR_GRAPHS
 from tfcgnn.settings.resolve import Settings, resolve
 

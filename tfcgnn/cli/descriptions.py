@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tfcgnn.graphs.crystal import BondedSites, Sites
-from tfcgnn.graphs.elements import symbol
+from tfcgnn.graphs.crystals.crystal import BondedSites, Sites
+from tfcgnn.graphs.crystals.elements import symbol
 
 
 def contents(sites: Sites) -> str:

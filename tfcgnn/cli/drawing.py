@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from tfcgnn.cli.descriptions import contents, site_names
 from tfcgnn.errors import InputWarning
-from tfcgnn.graphs.crystal import BondedSites, CrystalGraph
+from tfcgnn.graphs.crystals.crystal import BondedSites, CrystalGraph
 from tfcgnn.storage import atomic
 
 MOST_CRYSTALS = 9

@@ -4,18 +4,18 @@ import argparse
 from pathlib import Path
 
 from tfcgnn.cli import console, descriptions
+from tfcgnn.data.building import build_one_each, builder_of
 from tfcgnn.errors import InputError
-from tfcgnn.graphs.bonds import BondRule
-from tfcgnn.graphs.crystal import BondedSites
+from tfcgnn.graphs.crystals.bonds import BondRule
+from tfcgnn.graphs.crystals.crystal import BondedSites
 from tfcgnn.readers import files
-from tfcgnn.readers.building import build_one_each, builder_of
 from tfcgnn.readers.config_file import read_config_file
 from tfcgnn.readers.inputs import Inputs, is_data_set, read_inputs
-from tfcgnn.readers.layouts import TableOptions, read_collection, tables_in
+from tfcgnn.readers.layouts.data_sets import TableOptions, read_collection, tables_in
 from tfcgnn.readers.node_kind import NodeKind
 from tfcgnn.readers.structures.formats import XYZ, format_of
-from tfcgnn.readers.tables import Table
-from tfcgnn.readers.targets import numbers_in, numeric_columns
+from tfcgnn.readers.tables.table import Table
+from tfcgnn.readers.tables.targets import numbers_in, numeric_columns
 from tfcgnn.settings.resolve import resolve
 
 _MOST_LISTED = 20  # a file with more structures than this is summarised like a data set

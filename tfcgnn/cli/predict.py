@@ -29,9 +29,9 @@ def parser() -> console.Parser:
 
 
 def _command(arguments: argparse.Namespace) -> int:
-    from tfcgnn.readers.layouts import TableOptions
-    from tfcgnn.serving.run_config import RunConfig
-    from tfcgnn.serving.shipped import find_model
+    from tfcgnn.readers.layouts.data_sets import TableOptions
+    from tfcgnn.runs.config import RunConfig
+    from tfcgnn.runs.shipped import find_model
     from tfcgnn.storage import csv_text, write_text
 
     if arguments.out:
@@ -45,7 +45,7 @@ def _command(arguments: argparse.Namespace) -> int:
     if not inputs.graphs:
         raise InputError("there is nothing to predict.")
 
-    from tfcgnn.serving.predictor import load_predictor
+    from tfcgnn.runs.predictor import load_predictor
 
     text = csv_text(load_predictor(folder, config).predict(inputs, arguments.embeddings))
     if arguments.out:

@@ -6,9 +6,9 @@ import tempfile
 from pathlib import Path
 
 from tfcgnn.cli import console, data_source
+from tfcgnn.data import prepared
 from tfcgnn.errors import InputError
 from tfcgnn.graphs.recipe import GraphRecipe
-from tfcgnn.readers import prepared
 from tfcgnn.storage import DRAFT, remove
 
 

@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 from tfcgnn.cli import console, data_source, training_plan
 from tfcgnn.cli.console import say
+from tfcgnn.data.prepared import is_prepared, read_prepared
 from tfcgnn.data.splits import Split
 from tfcgnn.errors import InputError
-from tfcgnn.readers.prepared import is_prepared, read_prepared
+from tfcgnn.runs.folder import Destination
 from tfcgnn.settings.resolve import Settings
-from tfcgnn.train import continuity
+from tfcgnn.train import same_experiment as continuity
 from tfcgnn.train.folds import summarise_folds
 from tfcgnn.train.plan import Plan
-from tfcgnn.train.run_folder import Destination
 
 if TYPE_CHECKING:
-    from tfcgnn.train.devices import Devices
+    from tfcgnn.train.loop.devices import Devices
 
 _MEASURES = {
     "mae": "MAE",
@@ -64,7 +64,7 @@ def run_training(arguments: argparse.Namespace) -> int:
 
 
 def _connect(settings: Settings[Any]) -> "Devices":
-    from tfcgnn.train.devices import connect
+    from tfcgnn.train.loop.devices import connect
 
     devices = connect(settings.runtime)
     say(f"Devices: {devices.description}.")

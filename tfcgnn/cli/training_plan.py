@@ -9,16 +9,16 @@ import numpy as np
 from tfcgnn.cli import data_source
 from tfcgnn.cli.console import say
 from tfcgnn.data import splits
+from tfcgnn.data.dataset import build_dataset
+from tfcgnn.data.prepared import Prepared
 from tfcgnn.errors import InputError
 from tfcgnn.graphs.recipe import GraphRecipe
-from tfcgnn.readers.dataset import build_dataset
-from tfcgnn.readers.prepared import Prepared
-from tfcgnn.readers.targets import choose_targets
-from tfcgnn.serving.run_config import RunConfig
+from tfcgnn.readers.tables.targets import choose_targets
+from tfcgnn.runs.config import RunConfig
+from tfcgnn.runs.folder import SKIPPED, SPLIT, Destination, runs_in
 from tfcgnn.settings.resolve import Settings
-from tfcgnn.train.origin import Origin
+from tfcgnn.train.base_model import Origin
 from tfcgnn.train.plan import Plan
-from tfcgnn.train.run_folder import SKIPPED, SPLIT, Destination, runs_in
 
 _MAX_FOLDS = 10_000
 

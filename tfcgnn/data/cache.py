@@ -18,13 +18,13 @@ from typing import Any
 import numpy as np
 import platformdirs
 
+from tfcgnn.data.building import Built, build_sources
 from tfcgnn.errors import InputError, InputWarning
 from tfcgnn.graphs.arrays import arrays_in, rebuilt
-from tfcgnn.graphs.crystal import Crystal, Sites
+from tfcgnn.graphs.crystals.crystal import Crystal, Sites
 from tfcgnn.graphs.indexing import cut
 from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.readers import files
-from tfcgnn.readers.building import Built, build_sources
 from tfcgnn.storage import atomic
 
 MAX_BYTES = 4 * 2**30

@@ -2,14 +2,14 @@
 
 from typing import Any
 
+from tfcgnn.errors import raise_if_any
 from tfcgnn.graph_schema.crystal import crystal_tensor
 from tfcgnn.graph_schema.ksets import hierarchy_tensor
 from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.keras2 import tfgnn
 from tfcgnn.readers.inputs import read_inputs
-from tfcgnn.readers.layouts import TableOptions
+from tfcgnn.readers.layouts.data_sets import TableOptions
 from tfcgnn.readers.node_kind import NodeKind
-from tfcgnn.readers.problems import raise_if_any
 from tfcgnn.settings.presets import DEFAULT_PRESET
 from tfcgnn.settings.resolve import resolve_cgnn_graphs, resolve_kgnn
 

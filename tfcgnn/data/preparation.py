@@ -10,20 +10,20 @@ from typing import Any
 import numpy as np
 
 from tfcgnn import __version__
+from tfcgnn.data import prepared
+from tfcgnn.data.building import Builder, build_one_each
+from tfcgnn.data.dataset import rows_to_skip
 from tfcgnn.errors import InputError, InputWarning
-from tfcgnn.graph_schema.derived import schema_of
 from tfcgnn.graph_schema.families import tensor_of
+from tfcgnn.graph_schema.from_spec import schema_of
 from tfcgnn.graph_schema.writing import serialized_graphs
 from tfcgnn.graphs.arrays import graph_digest
 from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.keras2 import tf, tfgnn
-from tfcgnn.readers import prepared
-from tfcgnn.readers.building import Builder, build_one_each
 from tfcgnn.readers.collection import Collection
-from tfcgnn.readers.dataset import rows_to_skip
 from tfcgnn.readers.radii import radii_by_symbol
-from tfcgnn.readers.tables import Table
-from tfcgnn.readers.targets import numbers_in, numeric_columns
+from tfcgnn.readers.tables.table import Table
+from tfcgnn.readers.tables.targets import numbers_in, numeric_columns
 from tfcgnn.storage import write_json
 
 SHARD_RECORDS = 10_000

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from tfcgnn.data.components import Components
-from tfcgnn.graph_schema.derived import schema_of
+from tfcgnn.data.dataset import Dataset
+from tfcgnn.data.prepared import Shards
 from tfcgnn.graph_schema.families import tensor_of
+from tfcgnn.graph_schema.from_spec import schema_of
 from tfcgnn.graph_schema.parsing import parse_graphs
 from tfcgnn.keras2 import tf, tfgnn
-from tfcgnn.readers.dataset import Dataset
-from tfcgnn.readers.prepared import Shards
 from tfcgnn.settings.resolve import Settings
 
 Take = Callable[[tf.Tensor], tfgnn.GraphTensor]

@@ -10,7 +10,7 @@ from tfcgnn.graph_schema import names
 from tfcgnn.graph_schema.vocabulary import vocabulary_of
 from tfcgnn.graphs.vocabulary import Vocabulary
 from tfcgnn.keras2 import tfgnn
-from tfcgnn.layers.multiplicity import Nodes
+from tfcgnn.layers.shared.multiplicity import Nodes
 
 
 @dataclasses.dataclass(frozen=True)

@@ -8,9 +8,9 @@ import numpy as np
 
 from tfcgnn.graph_schema import names
 from tfcgnn.graph_schema.assembly import joined, joined_edges, joined_nodes
-from tfcgnn.graph_schema.derived import schema_of
+from tfcgnn.graph_schema.from_spec import schema_of
 from tfcgnn.graph_schema.ksets import order_pieces
-from tfcgnn.graphs.crystal import CrystalGraph
+from tfcgnn.graphs.crystals.crystal import CrystalGraph
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.settings.fields import CGNNSettings
 from tfcgnn.settings.presets import DEFAULT_PRESET

@@ -7,9 +7,9 @@ import numpy as np
 
 from tfcgnn.graph_schema import names
 from tfcgnn.graph_schema.assembly import joined, joined_edges, joined_nodes
-from tfcgnn.graph_schema.derived import schema_of
-from tfcgnn.graphs.hierarchy import Hierarchy
-from tfcgnn.graphs.orders import Order
+from tfcgnn.graph_schema.from_spec import schema_of
+from tfcgnn.graphs.ksets.hierarchy import Hierarchy
+from tfcgnn.graphs.ksets.orders import Order
 from tfcgnn.keras2 import tfgnn
 from tfcgnn.settings.fields import KGNNSettings
 from tfcgnn.settings.resolve import resolve_kgnn

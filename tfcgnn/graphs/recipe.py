@@ -7,12 +7,12 @@ from typing import Any, cast
 import numpy as np
 
 from tfcgnn.errors import InputError
-from tfcgnn.graphs.bonds import BondRule
-from tfcgnn.graphs.crystal import BondedSites, Crystal, CrystalGraph, quotients
-from tfcgnn.graphs.elements import atomic_radii
-from tfcgnn.graphs.hierarchy import Hierarchy, build_hierarchies
-from tfcgnn.graphs.outcomes import of_the_sound
-from tfcgnn.graphs.plain import PlainGraph
+from tfcgnn.graphs.crystals.bonds import BondRule
+from tfcgnn.graphs.crystals.crystal import BondedSites, Crystal, CrystalGraph, quotients
+from tfcgnn.graphs.crystals.elements import atomic_radii
+from tfcgnn.graphs.error_lists import of_the_sound
+from tfcgnn.graphs.ksets.hierarchy import Hierarchy, build_hierarchies
+from tfcgnn.graphs.ksets.plain import PlainGraph
 from tfcgnn.settings.fields import KGNNSettings
 from tfcgnn.settings.resolve import Settings
 

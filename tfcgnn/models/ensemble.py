@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tfcgnn.keras2 import tf, tfgnn
-from tfcgnn.layers.base import Layer
+from tfcgnn.layers.shared.base import Layer
 
 
 class Intervals(Layer):

@@ -5,7 +5,7 @@ from typing import Any
 
 from tfcgnn.errors import InputError
 from tfcgnn.readers.node_kind import NodeKind
-from tfcgnn.readers.tables import Table
+from tfcgnn.readers.tables.table import Table
 
 
 @dataclasses.dataclass(frozen=True)

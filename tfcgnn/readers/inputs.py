@@ -9,18 +9,19 @@ from typing import Any
 import pandas as pd
 from pymatgen.core import IMolecule, IStructure
 
+from tfcgnn.data.building import MakeGraphs, build, builder_of
+from tfcgnn.data.prepared import is_prepared
 from tfcgnn.errors import InputError
-from tfcgnn.readers import files, original_layout
-from tfcgnn.readers.building import MakeGraphs, build, builder_of
+from tfcgnn.readers import files
 from tfcgnn.readers.collection import Entry
-from tfcgnn.readers.folders import stem, structure_files
-from tfcgnn.readers.layouts import TableOptions, read_collection
+from tfcgnn.readers.layouts import original as original_layout
+from tfcgnn.readers.layouts.data_sets import TableOptions, read_collection
+from tfcgnn.readers.layouts.tu import is_tu_folder
 from tfcgnn.readers.networks import from_network, is_network
 from tfcgnn.readers.node_kind import NodeKind
-from tfcgnn.readers.prepared import is_prepared
+from tfcgnn.readers.structures.folders import stem, structure_files
 from tfcgnn.readers.structures.formats import NotAStructureError
-from tfcgnn.readers.tables import is_table
-from tfcgnn.readers.tu_layout import is_tu_folder
+from tfcgnn.readers.tables.table import is_table
 
 
 @dataclasses.dataclass

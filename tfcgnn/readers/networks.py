@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from tfcgnn.errors import InputError
-from tfcgnn.graphs.plain import PlainGraph
-from tfcgnn.graphs.set_types import stable_hash
+from tfcgnn.graphs.ksets.plain import PlainGraph
+from tfcgnn.graphs.ksets.set_types import stable_hash
 
 LABEL = "label"
 ATTRIBUTES = "attributes"

@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Literal, Self
 
-from tfcgnn.graphs.plain import PlainGraph
+from tfcgnn.graphs.ksets.plain import PlainGraph
 
 _WORDS = {
     "elements": "crystals",

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from tfcgnn.graphs.elements import HEAVIEST, symbol
+from tfcgnn.graphs.crystals.elements import HEAVIEST, symbol
 from tfcgnn.readers.structures.objects import ATOMIC_NUMBERS
 
 

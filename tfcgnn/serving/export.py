@@ -7,13 +7,13 @@ from typing import Any
 
 from tfcgnn.errors import InputError
 from tfcgnn.graph_schema.crystal import crystal_tensor
-from tfcgnn.graph_schema.derived import schema_of
+from tfcgnn.graph_schema.from_spec import schema_of
 from tfcgnn.graph_schema.ksets import hierarchy_tensor
 from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.keras2 import tf, tfgnn
-from tfcgnn.models.cgnn import CGNN
+from tfcgnn.models.cgnn.network import CGNN
 from tfcgnn.models.ensemble import members_of
-from tfcgnn.models.kgnn import KGNN
+from tfcgnn.models.kgnn.network import KGNN
 from tfcgnn.serving.saved_model import Tensors, write_version
 from tfcgnn.settings.presets import DEFAULT_PRESET
 from tfcgnn.settings.resolve import resolve_cgnn_graphs

@@ -9,10 +9,10 @@ import numpy as np
 from tfcgnn.graph_schema.parsing import parse_graphs
 from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.keras2 import tf, tfgnn, without_autograph
-from tfcgnn.layers.sparse import portable_ops
+from tfcgnn.layers.shared.sparse import portable_ops
+from tfcgnn.models.cgnn.in_graph.bonds import bonded_graphs
+from tfcgnn.models.cgnn.in_graph.request import SPECS
 from tfcgnn.serving import warm_up
-from tfcgnn.serving.structures.bonds import bonded_graphs
-from tfcgnn.serving.structures.request import SPECS
 from tfcgnn.storage import atomic
 
 Tensors = dict[str, tf.Tensor]

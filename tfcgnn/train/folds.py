@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from tfcgnn.readers.files import read_json
+from tfcgnn.runs.folder import METRICS, fold_folders
 from tfcgnn.storage import write_json
-from tfcgnn.train.run_folder import METRICS, fold_folders
 
 
 def summarise_folds(out: Path) -> dict[str, Any]:

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from tfcgnn.data.dataset import Dataset
 from tfcgnn.data.splits import Split
 from tfcgnn.errors import InputError, InputWarning
 from tfcgnn.graphs.vocabulary import Vocabulary
-from tfcgnn.readers.dataset import Dataset
-from tfcgnn.serving.run_config import RunConfig, Target
+from tfcgnn.runs.config import RunConfig, Target
 from tfcgnn.settings.fields import CGNNSettings, RuntimeSettings
 from tfcgnn.settings.resolve import Settings, names_in
-from tfcgnn.train.origin import Origin
+from tfcgnn.train.base_model import Origin
 
 # What may differ between the workers of a run, and between its starts.
 LOCAL_FACTS = ("source", "fine_tune", *names_in(RuntimeSettings))

@@ -7,25 +7,25 @@ from typing import Any
 
 import pandas as pd
 
+from tfcgnn.data.dataset import Dataset
 from tfcgnn.data.sources import GraphSource
 from tfcgnn.data.splits import Split
 from tfcgnn.data.survey import survey
 from tfcgnn.errors import InputError
-from tfcgnn.readers.dataset import Dataset
 from tfcgnn.readers.files import read_json
-from tfcgnn.serving.predictor import Predictor, load_predictor
-from tfcgnn.serving.run_config import WEIGHTS_FILE, RunConfig
-from tfcgnn.serving.weights import weights_file
+from tfcgnn.runs import folder as run_folder
+from tfcgnn.runs.checkpoints import Checkpoint, last_checkpoint
+from tfcgnn.runs.config import WEIGHTS_FILE, RunConfig
+from tfcgnn.runs.predictor import Predictor, load_predictor
+from tfcgnn.runs.weights import weights_file
 from tfcgnn.storage import csv_text, remove, write_bytes, write_json, write_text
-from tfcgnn.train import run_folder
-from tfcgnn.train.checkpoints import Checkpoint, last_checkpoint
-from tfcgnn.train.classification import Classification
-from tfcgnn.train.devices import Devices
-from tfcgnn.train.fit import feed_of, fit
-from tfcgnn.train.history import History, Task
+from tfcgnn.train.loop.devices import Devices
+from tfcgnn.train.loop.epochs import feed_of, fit
+from tfcgnn.train.loop.history import History, Task
+from tfcgnn.train.loop.recorder import write_progress
 from tfcgnn.train.plan import Plan
-from tfcgnn.train.recorder import write_progress
-from tfcgnn.train.regression import Regression
+from tfcgnn.train.tasks.classification import Classification
+from tfcgnn.train.tasks.regression import Regression
 
 _NAN_REMEDY = "Lower --learning-rate, set --clip-norm 1, or check the targets for wild values."
 

@@ -7,7 +7,7 @@ import numpy as np
 from tfcgnn.keras2 import tf
 from tfcgnn.layers import NodeEmbedding
 from tfcgnn.models.ensemble import members_of
-from tfcgnn.serving.weights import named_weights
+from tfcgnn.runs.weights import named_weights
 
 
 def transfer(trained: tf.keras.Model, network: tf.keras.Model, with_outputs: bool) -> None:

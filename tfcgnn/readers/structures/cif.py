@@ -14,8 +14,8 @@ from pymatgen.core import Lattice
 from pymatgen.io.cif import CifBlock, str2float
 
 from tfcgnn.errors import InputError, InputWarning
-from tfcgnn.graphs.bonds import MAX_OCCUPANCY, MAX_SITES, too_many_sites
-from tfcgnn.graphs.crystal import Crystal
+from tfcgnn.graphs.crystals.bonds import MAX_OCCUPANCY, MAX_SITES, too_many_sites
+from tfcgnn.graphs.crystals.crystal import Crystal
 from tfcgnn.readers.structures import cif_symmetry
 from tfcgnn.readers.structures.cif_elements import element_of
 from tfcgnn.readers.structures.objects import ATOMIC_NUMBERS, no_cell, sites_of

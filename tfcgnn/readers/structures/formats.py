@@ -11,12 +11,12 @@ from typing import Any
 from pymatgen.core import IMolecule, IStructure
 
 from tfcgnn.errors import InputError, InputWarning
-from tfcgnn.graphs.bonds import MAX_SITES, too_many_sites
-from tfcgnn.graphs.crystal import Crystal
+from tfcgnn.graphs.crystals.bonds import MAX_SITES, too_many_sites
+from tfcgnn.graphs.crystals.crystal import Crystal
 from tfcgnn.readers import files
-from tfcgnn.readers.cells import is_number
 from tfcgnn.readers.structures import objects
 from tfcgnn.readers.structures.cif import BLOCK_START, read_cif
+from tfcgnn.readers.tables.number_text import is_number
 
 _ATOM_COUNT = re.compile(r"^[ \t]*\+?\d+[ \t]*$", re.MULTILINE)
 

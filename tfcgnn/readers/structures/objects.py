@@ -7,8 +7,8 @@ import numpy as np
 from pymatgen.core import Element, IMolecule, IStructure
 
 from tfcgnn.errors import InputError
-from tfcgnn.graphs.crystal import Crystal, Sites
-from tfcgnn.graphs.elements import HEAVIEST
+from tfcgnn.graphs.crystals.crystal import Crystal, Sites
+from tfcgnn.graphs.crystals.elements import HEAVIEST
 
 ATOMIC_NUMBERS = {Element.from_Z(z).symbol: z for z in range(1, HEAVIEST + 1)} | {"D": 1, "T": 1}
 

@@ -1,0 +1,139 @@
+"""From entries to graphs, on all cores."""
+
+import functools
+import sys
+import warnings
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import joblib
+from tqdm import tqdm
+
+from tfcgnn.errors import InputError, InputWarning
+from tfcgnn.graphs.crystals.crystal import BondedSites
+from tfcgnn.graphs.error_lists import attempt, of_the_sound
+from tfcgnn.graphs.ksets.plain import PlainGraph
+from tfcgnn.readers.collection import Entry
+from tfcgnn.readers.structures.formats import crystals_in
+
+_CHUNK = 100
+_WORTH_WORKERS = 2000  # sources; a worker takes a second or two to start
+_SHOWN_WARNINGS = 20
+
+MakeGraphs = Callable[[list[Any]], list[Any]]  # a graph or an InputError for each item
+Outcomes = list[Any]  # for each structure of a source: its graph, or an InputError
+
+
+class Built(NamedTuple):
+    outcomes: Outcomes
+    notes: list[str]  # the warnings about the source
+
+
+Builder = Callable[[Sequence[Any]], Iterator[Built]]
+
+
+def progress_bar(iterable: Any = None, **options: Any) -> tqdm:
+    """A bar on standard error that does not flood a log file."""
+    interval = 0.2 if sys.stderr.isatty() else 10
+    return tqdm(iterable, mininterval=interval, maxinterval=60, dynamic_ncols=True, **options)
+
+
+def _read(source: Any) -> Built:
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        ready = isinstance(source, InputError | BondedSites | PlainGraph)
+        items = [source] if ready else attempt(crystals_in, source)
+    notes = [str(warning.message) for warning in caught if warning.category is InputWarning]
+    return Built(items if isinstance(items, list) else [items], notes)
+
+
+def _build(sources: Sequence[Any], make_graphs: MakeGraphs) -> list[Built]:
+    read = [_read(source) for source in sources]
+    with warnings.catch_warnings(action="ignore"):  # NumPy's, about cells that are then refused
+        items = [item for one in read for item in one.outcomes]
+        graphs = (
+            graph
+            for start in range(0, len(items), _CHUNK)  # as one file can hold a whole data set
+            for graph in of_the_sound(make_graphs, items[start : start + _CHUNK])
+        )
+        return [Built([next(graphs) for _ in own], notes) for own, notes in read]
+
+
+def build_sources(sources: Sequence[Any], make_graphs: MakeGraphs) -> Iterator[Built]:
+    # Sending a pymatgen object to a worker costs about as much as building its graph here.
+    costly = sum(isinstance(source, Path | str | PlainGraph) for source in sources)
+    worth_it = costly >= _WORTH_WORKERS or len(sources) >= 5 * _WORTH_WORKERS
+    chunks = joblib.Parallel(-1 if worth_it else 1, return_as="generator")(
+        joblib.delayed(_build)(sources[start : start + _CHUNK], make_graphs)
+        for start in range(0, len(sources), _CHUNK)
+    )
+    with progress_bar(total=len(sources), desc="Building graphs", unit="", delay=1) as bar:
+        for chunk in chunks:
+            bar.update(len(chunk))
+            yield from chunk
+
+
+def builder_of(make_graphs: MakeGraphs) -> Builder:
+    return functools.partial(build_sources, make_graphs=make_graphs)
+
+
+def _identity(source: Any) -> Hashable:
+    return source if isinstance(source, Path) else id(source)
+
+
+def build(entries: Sequence[Entry], builder: Builder) -> Iterator[Outcomes]:
+    """Each entry's graphs, or errors that name their place.
+
+    A file is read only once, and its graphs are held only until its last entry.
+    """
+    sources = {_identity(entry.source): entry.source for entry in entries}
+    last_use = {_identity(entry.source): entry for entry in entries}
+    upcoming = builder(list(sources.values()))
+    held: dict[Hashable, Built] = {}
+    notes: dict[str, None] = {}
+    for entry in entries:
+        key = _identity(entry.source)
+        built = held.pop(key, None) or next(upcoming)
+        if last_use[key] is not entry:
+            held[key] = built
+        notes |= {f"{_place(entry)}: {note}": None for note in built.notes}
+        yield _placed(entry, built.outcomes)
+    next(upcoming, None)  # lets the builder finish
+    shown = list(notes)[:_SHOWN_WARNINGS]
+    if len(notes) > len(shown):
+        shown.append(f"and {len(notes) - len(shown)} more warnings about structures.")
+    for note in shown:
+        warnings.warn(note, InputWarning, stacklevel=2)
+
+
+def _place(entry: Entry) -> str:
+    return str(entry.source) if isinstance(entry.source, Path) else entry.origin
+
+
+def _placed(entry: Entry, outcomes: Outcomes) -> Outcomes:
+    count = len(outcomes)
+    if not entry.origin:  # an error that names its place already
+        return outcomes
+    if entry.index is not None and entry.index >= count and not isinstance(outcomes[0], InputError):
+        cause = f"{entry.source} has no structure #{entry.index}. They count from 0."
+        return [InputError(f"{entry.origin}: {cause}")]
+    chosen = range(count) if entry.index is None else [min(entry.index, count - 1)]
+    return [
+        type(outcome)(f"{_place(entry)}{f', structure #{index}' * (count > 1)}: {outcome}")
+        if isinstance(outcome := outcomes[index], InputError)
+        else outcome
+        for index in chosen
+    ]
+
+
+def build_one_each(entries: Sequence[Entry], builder: Builder) -> Iterator[Any]:
+    """Like `build`, for rows that must stand for exactly one structure."""
+    return (
+        outcomes[0]
+        if len(outcomes) == 1
+        else InputError(
+            f"{entry.origin}: {_place(entry)} holds {len(outcomes)} structures. "
+            f"Say which one is meant with an id such as '{entry.id}#0'."
+        )
+        for entry, outcomes in zip(entries, build(entries, builder), strict=True)
+    )

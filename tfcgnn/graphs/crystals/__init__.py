@@ -1,0 +1,1 @@
+"""From a crystal to its bonds and its graph."""

@@ -1,0 +1,167 @@
+"""A crystal as arrays, and its quotient graph."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+
+from tfcgnn.errors import InputError
+from tfcgnn.graphs.arrays import arrays_in
+from tfcgnn.graphs.crystals.periodic_sets import Arrows, near_pairs
+from tfcgnn.graphs.indexing import cut, ranges, row_starts
+from tfcgnn.graphs.ksets.orders import Links, Order, reduced_order
+from tfcgnn.graphs.refinement.quotient import (
+    Partition,
+    messages,
+    multiset_hashes,
+    quotient_edges,
+    scramble,
+    stable_colours,
+)
+from tfcgnn.graphs.refinement.unions import Union, in_unions
+
+# Lengths are rounded to this, in angstrom, so that those of equivalent bonds are exactly equal.
+LENGTH_STEP = 2.0**-13
+_BONDS_AT_ONCE = 2**14
+NO_COORDINATES = (
+    "the original's layout has no coordinates, which bond lengths and 2-sets need. "
+    "Give structure files, or use another --preset."
+)
+
+
+@dataclasses.dataclass(frozen=True)
+class Sites:
+    """What each site holds: site i owns the next `counts[i]` elements and occupancies."""
+
+    counts: np.ndarray
+    atomic_numbers: np.ndarray
+    occupancies: np.ndarray
+
+    @classmethod
+    def ordered(cls, atomic_numbers: np.ndarray) -> Self:
+        count = len(atomic_numbers)
+        return cls(np.ones(count, np.int32), np.asarray(atomic_numbers, np.int32), np.ones(count))
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    @functools.cached_property
+    def owners(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self)), self.counts)
+
+    def total(self, values: np.ndarray | float) -> np.ndarray:
+        """The occupancy-weighted sum of `values` on each site."""
+        return np.bincount(self.owners, self.occupancies * values, len(self))
+
+    def take(self, indices: np.ndarray) -> Self:
+        entries = ranges(row_starts(self.counts)[indices], self.counts[indices])
+        return type(self)(
+            self.counts[indices], self.atomic_numbers[entries], self.occupancies[entries]
+        )
+
+    def split(self, bounds: np.ndarray) -> list[Self]:
+        entries = np.append(0, self.counts.cumsum())[bounds]
+        columns = cut(self.atomic_numbers, entries), cut(self.occupancies, entries)
+        return list(map(type(self), cut(self.counts, bounds), *columns))
+
+    def colours(self) -> np.ndarray:
+        """Equal for sites that a float32 model cannot tell apart."""
+        shares = self.occupancies.astype(np.float32).view(np.uint32).astype(np.int64)
+        entries = scramble((self.atomic_numbers.astype(np.int64) << 32) + shares)
+        return multiset_hashes(entries, self.owners, len(self))
+
+
+@dataclasses.dataclass(frozen=True)
+class Crystal:
+    lattice: np.ndarray  # rows are the cell's vectors, in angstrom
+    frac_coords: np.ndarray
+    sites: Sites
+
+
+@dataclasses.dataclass(frozen=True)
+class CrystalGraph:
+    """One node per class of sites, and one edge per pair of bonded classes and length."""
+
+    sites: Sites
+    multiplicity: np.ndarray
+    senders: np.ndarray
+    receivers: np.ndarray
+    bond_multiplicity: np.ndarray
+    lengths: np.ndarray = dataclasses.field(default_factory=lambda: np.zeros(0, np.float32))
+    orders: tuple[Order, ...] = ()
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.sites.atomic_numbers
+
+
+@dataclasses.dataclass(frozen=True)
+class BondedSites:
+    """A crystal's full graph: each neighbour sends to its centre, once per periodic image."""
+
+    sites: Sites
+    senders: np.ndarray
+    receivers: np.ndarray
+    # The original's layout has neither of these.
+    lengths: np.ndarray | None = None
+    cells: np.ndarray | None = None  # of each sender, seen from its receiver
+
+    @property
+    def size(self) -> int:
+        return len(self.sites)
+
+    def quotient(self) -> CrystalGraph:
+        return _quotients([self], with_lengths=False, hops=0)[0]
+
+    def pair_sets(self, colours: np.ndarray, hops: int) -> Order:
+        bonds = Arrows(self.receivers, self.senders, _known(self.cells))
+        apart, members, local = near_pairs(self.size, bonds, hops)
+        return reduced_order(apart, Partition(colours), members, local)[0]
+
+
+def quotients(
+    crystals: Sequence[BondedSites], with_lengths: bool, hops: int
+) -> list[CrystalGraph | InputError]:
+    """With `hops`, they also have the 2-sets of atoms that are at most so many bonds apart."""
+    build = functools.partial(_quotients, with_lengths=with_lengths, hops=hops)
+    return in_unions(build, crystals, lambda crystal: len(crystal.senders) / _BONDS_AT_ONCE)
+
+
+def _quotients(
+    crystals: Sequence[BondedSites], with_lengths: bool, hops: int
+) -> list[CrystalGraph]:
+    union = Union([crystal.size for crystal in crystals])
+    sites = Sites(*map(np.concatenate, zip(*(arrays_in(c.sites) for c in crystals), strict=True)))
+    senders = union.renumbered([crystal.senders for crystal in crystals])
+    receivers = union.renumbered([crystal.receivers for crystal in crystals])
+    steps = None
+    if with_lengths:
+        steps = np.round(np.concatenate([_known(c.lengths) for c in crystals]) / LENGTH_STEP)
+
+    colours = stable_colours(sites.colours(), senders, receivers, union.graph_of, steps)
+    classes = Partition(colours, union.graph_of)
+    alike = Partition(messages(scramble(colours), senders, steps), union.graph_of[senders])
+    sent, to, counts = quotient_edges(np.arange(len(senders)), receivers, alike, classes)
+    bonds = alike.representatives[sent]
+    links = union.split_links(Links(classes.class_of[senders[bonds]], to, counts), classes, classes)
+
+    bounds = union.bounds(classes)
+    lengths = np.zeros(0) if steps is None else steps[bonds] * LENGTH_STEP
+    coloured = zip(crystals, cut(colours, np.append(union.starts, len(sites))), strict=True)
+    graphs = map(
+        CrystalGraph,
+        sites.take(classes.representatives).split(bounds),
+        cut(classes.sizes, bounds),
+        *zip(*links, strict=True),
+        cut(lengths.astype(np.float32), to.searchsorted(bounds)),
+        [(crystal.pair_sets(own, hops),) if hops else () for crystal, own in coloured],
+    )
+    return list(graphs)
+
+
+def _known(geometry: np.ndarray | None) -> np.ndarray:
+    if geometry is None:
+        raise InputError(NO_COORDINATES)
+    return geometry

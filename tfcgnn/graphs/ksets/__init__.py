@@ -1,0 +1,1 @@
+"""From a plain graph to its hierarchy of k-sets."""

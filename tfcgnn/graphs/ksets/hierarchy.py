@@ -1,0 +1,137 @@
+"""A graph's nodes and k-sets with the links between them, reduced to their quotient."""
+
+import dataclasses
+import functools
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from tfcgnn.errors import InputError
+from tfcgnn.graphs.ksets import sets as ksets
+from tfcgnn.graphs.ksets.orders import NO_PAIRS, Links, Order, Refine, reduced_links, reduced_order
+from tfcgnn.graphs.ksets.plain import Adjacency, PlainGraph
+from tfcgnn.graphs.ksets.set_types import set_types
+from tfcgnn.graphs.refinement.quotient import Partition, scramble, stable_colours
+from tfcgnn.graphs.refinement.unions import Union, in_unions
+from tfcgnn.settings.fields import KGNNSettings
+
+_TUPLES_AT_ONCE = 2**19  # of k nodes, which keeps the arrays about the size of a CPU's cache
+
+
+@dataclasses.dataclass(frozen=True)
+class Hierarchy:
+    labels: np.ndarray  # degrees, if the graph has no labels
+    attributes: np.ndarray
+    multiplicity: np.ndarray
+    edges: Links
+    orders: tuple[Order, ...]
+
+
+@dataclasses.dataclass(frozen=True)
+class _Level:
+    """What the order above needs to know."""
+
+    sets: ksets.KSets
+    classes: Partition
+
+
+def build_hierarchies(
+    graphs: Sequence[PlainGraph], settings: KGNNSettings, refine: Refine = stable_colours
+) -> list[Hierarchy | InputError]:
+    """The hierarchy of each graph, or the reason why it has none."""
+    k = max(*settings.orders, 3)  # links go by triples
+
+    def share(graph: PlainGraph) -> float:
+        return float(graph.size) ** k / _TUPLES_AT_ONCE
+
+    build = functools.partial(_build, settings=settings, refine=refine)
+    kinds = itertools.groupby(graphs, lambda one: (one.labels is None, one.attributes.shape[1]))
+    return [built for _, alike in kinds for built in in_unions(build, list(alike), share)]
+
+
+def _build(graphs: Sequence[PlainGraph], settings: KGNNSettings, refine: Refine) -> list[Hierarchy]:
+    """Information only flows upwards, so each order is reduced once the one below it has been."""
+    union = Union([graph.size for graph in graphs])
+    labelled = [graph.labels for graph in graphs if graph.labels is not None]
+    graph = PlainGraph(
+        sum(union.sizes),
+        union.renumbered([graph.edges for graph in graphs]),
+        np.concatenate(labelled) if labelled else None,
+        np.concatenate([graph.attributes for graph in graphs]),
+    )
+    receivers, senders = graph.directed_edges()
+    is_loop = senders == receivers
+    adjacency = Adjacency(graph.size, receivers[~is_loop], senders[~is_loop])
+    loops = np.bincount(receivers[is_loop], minlength=graph.size)
+    labels = adjacency.degrees + loops if graph.labels is None else graph.labels
+    attributes = graph.attributes.astype(np.float32)[:, : None if settings.node_attributes else 0]
+
+    colours = scramble(labels)
+    for column in attributes.T:
+        colours = scramble(colours + (column + np.float32(0)).view(np.uint32))  # -0 is 0
+    classes = Partition(refine(colours, senders, receivers, union.graph_of), union.graph_of)
+    nodes = below = _Level(ksets.all_sets(union.sizes, 1), classes)
+
+    # Degrees are no labels of the induced subgraph, and would make most types rare.
+    type_labels = np.zeros(graph.size, int) if graph.labels is None else graph.labels
+    orders = []
+    for k in settings.higher_orders:
+        sets = _sets(adjacency, union.sizes, k, settings)
+        types = set_types(sets, adjacency, type_labels, loops)
+        source = below if settings.start_from == "subsets" else nodes
+        of_each_graph, below = _order(sets, types, source, union, adjacency, settings, refine)
+        orders.append(of_each_graph)
+    chosen = classes.representatives
+    edges = reduced_links((senders, receivers), classes, classes)
+    columns = [
+        union.split(part, classes) for part in (labels[chosen], attributes[chosen], classes.sizes)
+    ]
+    by_graph = [tuple(order[number] for order in orders) for number in range(len(graphs))]
+    return list(map(Hierarchy, *columns, union.split_links(edges, classes, classes), by_graph))
+
+
+def _sets(adjacency: Adjacency, sizes: list[int], k: int, settings: KGNNSettings) -> ksets.KSets:
+    kind = settings.sets[min(k - 2, len(settings.sets) - 1)]
+    if kind == "connected":
+        return ksets.connected_sets(adjacency, k)
+    if kind == "near":
+        return ksets.near_sets(adjacency, k, settings.hops)
+    return ksets.all_sets(sizes, k)
+
+
+def _order(
+    sets: ksets.KSets,
+    types: np.ndarray,
+    source: _Level,
+    union: Union,
+    adjacency: Adjacency,
+    settings: KGNNSettings,
+    refine: Refine,
+) -> tuple[list[Order], _Level]:
+    owners = sets.owners()
+    if source.sets.k == 1:
+        members = sets.rows.ravel(), owners
+    else:
+        members = source.sets.links_from(sets.subset_keys.ravel(), owners)
+    local = up = NO_PAIRS
+    if settings.neighbourhood != "all":
+        local = ksets.local_neighbours(sets, adjacency, wide=settings.local_rule == "wide")
+    if settings.neighbourhood != "local":
+        up = owners, np.unique(sets.subset_keys.ravel(), return_inverse=True)[1]
+
+    graph_of = union.graph_of[sets.rows[:, 0]]
+    order, classes, subsets = reduced_order(
+        types, source.classes, members, local, up, refine, graph_of
+    )
+    orders = map(
+        Order,
+        union.split(order.types, classes),
+        union.split(order.multiplicity, classes),
+        union.split_links(order.members, source.classes, classes),
+        union.split_links(order.local, classes, classes),
+        union.split(order.subset_multiplicity, subsets),
+        union.split_links(order.to_subsets, classes, subsets),
+        union.split_links(order.from_subsets, subsets, classes),
+    )
+    return list(orders), _Level(sets, classes)

@@ -1,0 +1,1 @@
+"""Colour refinement and quotients."""

@@ -1,0 +1,81 @@
+"""Several small graphs as one, and the way back from its quotient to each of theirs.
+
+On a small graph, NumPy's calls cost more than its work, so many are built at once.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from tfcgnn.errors import InputError
+from tfcgnn.graphs.indexing import cut, row_starts
+from tfcgnn.graphs.ksets.orders import Links
+from tfcgnn.graphs.refinement.quotient import MAX_ROUNDS, Partition
+
+_MAX_GRAPHS = 256  # so that a graph's number is a byte, which sorts fastest
+
+
+class Union:
+    def __init__(self, sizes: list[int]) -> None:
+        self.sizes = sizes
+        self.graph_of = np.arange(len(sizes), dtype=np.uint8).repeat(sizes)
+        self.starts = row_starts(np.array(sizes))
+
+    def renumbered(self, nodes: Sequence[np.ndarray]) -> np.ndarray:
+        """Joins each graph's array of nodes."""
+        return np.concatenate([own + start for own, start in zip(nodes, self.starts, strict=True)])
+
+    def bounds(self, classes: Partition) -> np.ndarray:
+        """Where each graph's classes start, and then where the last one's end."""
+        graphs = classes.graph_of[classes.representatives]
+        return graphs.searchsorted(np.arange(len(self.sizes) + 1))
+
+    def split(self, values: np.ndarray, classes: Partition) -> list[np.ndarray]:
+        """A value for each class, graph by graph."""
+        return cut(values, self.bounds(classes))
+
+    def split_links(self, links: Links, sending: Partition, receiving: Partition) -> list[Links]:
+        """The links of each graph, whose classes count from 0."""
+        if not len(links.senders):
+            return [links] * len(self.sizes)
+        first_senders, first_receivers = self.bounds(sending), self.bounds(receiving)
+        bounds = links.receivers.searchsorted(first_receivers)
+        senders, receivers = (
+            cut(ends - first[:-1].astype(ends.dtype).repeat(np.diff(bounds)), bounds)
+            for ends, first in ((links.senders, first_senders), (links.receivers, first_receivers))
+        )
+        return list(map(Links, senders, receivers, cut(links.multiplicity, bounds)))
+
+
+def in_unions(
+    build: Callable[[Sequence[Any]], list[Any]],
+    graphs: Sequence[Any],
+    share: Callable[[Any], float],
+) -> list[Any]:
+    """Calls `build` on runs of graphs whose shares of a union add up to 1 at most.
+
+    An InputError takes the place of the graph that causes it.
+    """
+    built = []
+    for run in _runs(graphs, share):
+        try:
+            built += build(run)
+        except InputError as error:
+            built += in_unions(build, run, lambda _: 1) if len(run) > 1 else [error]
+    return built
+
+
+def _runs(graphs: Sequence[Any], share: Callable[[Any], float]) -> Iterator[list[Any]]:
+    run: list[Any] = []
+    total = 0.0
+    for graph in graphs:
+        # Where refinement gives up, the order of the classes would depend on the other graphs.
+        own = 1 if graph.size > MAX_ROUNDS else max(share(graph), 1 / _MAX_GRAPHS)
+        if run and total + own > 1:
+            yield run
+            run, total = [], 0
+        run.append(graph)
+        total += own
+    if run:
+        yield run

@@ -1,0 +1,1 @@
+"""The layers and the parts that both families use."""

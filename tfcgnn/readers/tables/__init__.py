@@ -1,0 +1,1 @@
+"""Tables, and the numbers and classes in their columns."""

@@ -1,0 +1,1 @@
+"""The run folder, and the trained model that predicts from it."""

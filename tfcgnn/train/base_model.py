@@ -1,0 +1,77 @@
+"""The trained model that a fine-tuned run starts from, and what the run inherits from it."""
+
+import dataclasses
+import hashlib
+import itertools
+from pathlib import Path
+from typing import Any, Self
+
+from tfcgnn.errors import InputError
+from tfcgnn.graphs.vocabulary import Vocabulary
+from tfcgnn.readers import files
+from tfcgnn.readers.node_kind import NodeKind
+from tfcgnn.runs.config import WEIGHTS_FILE, RunConfig, Target
+from tfcgnn.runs.shipped import find_model
+from tfcgnn.settings.resolve import Settings
+
+_MAY_CHANGE = ("extensive",)
+
+
+@dataclasses.dataclass(frozen=True)
+class Origin:
+    name: str  # as the user gave it
+    folder: Path
+    config: RunConfig
+    digest: str  # of the weights
+
+    @classmethod
+    def read(cls, name: str) -> Self:
+        folder = find_model(name)
+        config = RunConfig.read(folder)
+        with files.located(folder / WEIGHTS_FILE):
+            weights = files.read_bytes(folder / WEIGHTS_FILE)
+        return cls(name, folder, config, hashlib.blake2b(weights, digest_size=16).hexdigest())
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Those of the graphs and the model. How to train is up to the new run."""
+        stored = self.config.settings
+        return _architecture(stored) | {"ensemble": stored.training.ensemble}
+
+    def check_settings(self, settings: Settings[Any]) -> None:
+        theirs, ours = _architecture(self.config.settings), _architecture(settings)
+        for name, value in theirs.items():
+            if ours.get(name) != value and name not in _MAY_CHANGE:
+                raise InputError(
+                    f"{self.name} has {name} = {value}, which fine-tuning cannot change to "
+                    f"{ours.get(name)}. Leave that setting out."
+                )
+
+    def check_data(self, node_kind: NodeKind) -> None:
+        if node_kind != self.config.node_kind:
+            raise InputError(
+                f"{self.name} takes {self.config.node_kind}, not {node_kind}. "
+                "Fine-tune another model, or train from nothing."
+            )
+
+    def joined(self, new: Vocabulary) -> Vocabulary:
+        """The attributes keep the scaling that the weights were learned with."""
+        old = self.config.vocabulary
+        labels, *types = (
+            sorted({*first, *second})
+            for first, second in itertools.zip_longest(
+                [old.labels, *old.types], [new.labels, *new.types], fillvalue=()
+            )
+        )
+        return dataclasses.replace(old, labels=labels, types=types)
+
+    def has_outputs_for(self, targets: list[Target], settings: Settings[Any]) -> bool:
+        def meaning(targets: list[Target]) -> list[Any]:
+            return [(target.name, target.classes) for target in targets]
+
+        same_model = settings.model == self.config.settings.model
+        return same_model and meaning(targets) == meaning(self.config.targets)
+
+
+def _architecture(settings: Settings[Any]) -> dict[str, Any]:
+    return settings.of_preset_and_graphs() | dataclasses.asdict(settings.model)

@@ -1,0 +1,1 @@
+"""Keras `fit` on the devices of a run."""

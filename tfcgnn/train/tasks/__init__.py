@@ -1,0 +1,1 @@
+"""Regression and classification: their losses, scores and plots."""

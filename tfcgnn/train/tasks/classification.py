@@ -1,0 +1,82 @@
+"""Classification as a task: its loss, what picks the best epoch, and its test report."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tfcgnn.runs.config import RunConfig, Target
+from tfcgnn.runs.folder import CONFUSION
+from tfcgnn.train.tasks.objectives import class_objective
+
+
+class Classification:
+    """The values of a target are the positions of its classes."""
+
+    measure = "accuracy"
+
+    def __init__(self, config: RunConfig, training_values: np.ndarray) -> None:
+        self._targets = config.targets
+        self._commonest = [
+            np.bincount(column[~np.isnan(column)].astype(int)).argmax()
+            for column in training_values.T
+        ]
+        sizes = [target.size for target in self._targets]
+        self.names = config.target_names
+        self.objective = class_objective(sizes)
+        self.units = np.ones(len(sizes))
+
+    def badness(self, row: dict[str, float]) -> tuple[float, ...]:
+        return -round(row["val_accuracy"], 6), row["val_loss"]
+
+    def scores(self, truth: np.ndarray, predicted: pd.DataFrame) -> dict[str, dict[str, Any]]:
+        return {
+            target.name: _scores(true, _probabilities(target, predicted))
+            for target, true in zip(self._targets, truth.T, strict=True)
+        }
+
+    def baseline_scores(self, truth: np.ndarray) -> dict[str, dict[str, Any]]:
+        """Those of always guessing the commonest class of the training rows."""
+        return {
+            target.name: _scores(
+                true, np.tile(np.arange(len(target.classes)) == guess, (len(true), 1))
+            )
+            for target, true, guess in zip(self._targets, truth.T, self._commonest, strict=True)
+        }
+
+    def true_values(self, truth: np.ndarray) -> dict[str, Any]:
+        return {
+            target.name: ["" if np.isnan(index) else target.classes[int(index)] for index in true]
+            for target, true in zip(self._targets, truth.T, strict=True)
+        }
+
+    def plot(self, folder: Path, truth: np.ndarray, predicted: pd.DataFrame) -> None:
+        from tfcgnn.train.tasks import plots
+
+        matrices = {}
+        for target, true in zip(self._targets, truth.T, strict=True):
+            known, count = ~np.isnan(true), len(target.classes)
+            guesses = _probabilities(target, predicted).argmax(axis=1)
+            counts = np.zeros((count, count), int)
+            np.add.at(counts, (true[known].astype(int), guesses[known]), 1)
+            matrices[target.name] = target.classes, counts
+        plots.confusion(folder / CONFUSION, matrices)
+
+
+def _probabilities(target: Target, predicted: pd.DataFrame) -> np.ndarray:
+    return predicted[target.probability_names].to_numpy(float)
+
+
+def _scores(true: np.ndarray, probabilities: np.ndarray) -> dict[str, float | None]:
+    """ROC AUC is the mean of each class against the rest, over the classes that have rows."""
+    from sklearn.metrics import roc_auc_score
+
+    known = ~np.isnan(true)
+    true, probabilities = true[known].astype(int), np.nan_to_num(probabilities[known])
+    present = np.unique(true)
+    areas = [roc_auc_score(true == c, probabilities[:, c]) for c in present if len(present) > 1]
+    return {
+        "accuracy": float(np.mean(probabilities.argmax(axis=1) == true)) if len(true) else None,
+        "roc_auc": float(np.mean(areas)) if areas else None,
+    }
