@@ -1,15 +1,16 @@
 """The ways in which a data set can be laid out, each read into a Collection."""
 
 import dataclasses
+import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from tfcgnn.data.prepared import is_prepared
 from tfcgnn.errors import InputError
 from tfcgnn.readers import files
-from tfcgnn.readers.collection import Collection, Entry, without_duplicates
+from tfcgnn.readers.collection import Collection, Entry
 from tfcgnn.readers.layouts import original as original_layout
 from tfcgnn.readers.layouts import tu as tu_layout
 from tfcgnn.readers.structures import formats
@@ -28,26 +29,37 @@ class TableOptions:
     id_column: str | None = None
 
 
+@dataclasses.dataclass(frozen=True)
+class _Layout:
+    fits: Callable[[Path], bool]
+    read: Callable[[Path, TableOptions], Collection]
+    # Whether a path that fits is only structures, unless someone asks for their values.
+    is_structures: Callable[[Path], bool] = lambda _: False
+
+
 def read_collection(data: Path | pd.DataFrame, options: TableOptions) -> Collection:
-    collection = _read(data, options)
-    return dataclasses.replace(collection, entries=without_duplicates(collection.entries))
-
-
-def _read(data: Path | pd.DataFrame, options: TableOptions) -> Collection:
     if isinstance(data, pd.DataFrame):
         return _from_table(tables.table_of(data, "the DataFrame"), Path(), options)
     if not data.exists():
         raise InputError(f"{data}: there is no such file or folder. Check the path.")
-    if is_prepared(data):
+    if (layout := _layout_of(data)) is None:
         raise InputError(
-            f"{data}: only tfcgnn-train takes prepared data. Give the data that it was made from."
+            f"{data}: it is not a data set. Give a folder with a table, a table (.csv, .tsv, "
+            ".xlsx), Matbench JSON, extended XYZ or an ASE database."
         )
-    if (data / original_layout.GRAPHS).exists():
-        return original_layout.read_original_layout(data, options.encoding)
-    if tu_layout.is_tu_folder(data):
-        return tu_layout.read_tu_layout(data, options.encoding)
-    path = _table_in(data) if data.is_dir() else data
-    return _from_table(_table_at(path, options.encoding), path.parent, options)
+    return layout.read(data, options)
+
+
+def is_data_set(source: Any) -> bool:
+    """Whether it is a data set in itself, rather than a structure file or a folder of them."""
+    if not isinstance(source, Path):
+        return isinstance(source, pd.DataFrame)
+    layout = _layout_of(source)
+    return layout is not None and not layout.is_structures(source)
+
+
+def _layout_of(path: Path) -> _Layout | None:
+    return next((layout for layout in _LAYOUTS if layout.fits(path)), None)
 
 
 def tables_in(folder: Path) -> list[Path]:
@@ -72,26 +84,33 @@ def _table_in(folder: Path) -> Path:
     )
 
 
-def _table_at(path: Path, encoding: str) -> Table:
-    name = files.plain_name(path)
-    if tables.is_table(path) or name.endswith((".txt", ".dat")):
-        return tables.read_table(path, encoding)
+def _named(*endings: str) -> Callable[[Path], bool]:
+    return lambda path: files.plain_name(path).endswith(endings)
+
+
+def _read_table(path: Path, options: TableOptions) -> Collection:
+    return _from_table(tables.read_table(path, options.encoding), path.parent, options)
+
+
+def _reader_of(
+    frame_at: Callable[[Path], pd.DataFrame],
+) -> Callable[[Path, TableOptions], Collection]:
+    def read(path: Path, options: TableOptions) -> Collection:
+        with files.located(path):
+            frame = frame_at(path)
+        return _from_table(tables.table_of(frame, str(path)), path.parent, options)
+
+    return read
+
+
+def _is_json_structure(path: Path) -> bool:
     with files.located(path):
-        if name.endswith(".json"):
-            frame = _json_frame(files.parse_json(files.decoded(files.read_bytes(path))))
-        elif name.endswith(".db"):
-            frame = _database_frame(path)
-        elif formats.format_of(path) is formats.XYZ:
-            frame = _xyz_frame(path)
-        else:
-            raise InputError(
-                "it is not a data set. Give a folder with a table, a table (.csv, .tsv, .xlsx), "
-                "Matbench JSON, extended XYZ or an ASE database."
-            )
-    return tables.table_of(frame, str(path))
+        start = files.read_bytes(path)[:200].lstrip(b"\xef\xbb\xbf{ \t\r\n")
+    return not re.match(rb'"(index|columns)"|"data"\s*:\s*\[', start)
 
 
-def _json_frame(content: Any) -> pd.DataFrame:
+def _json_frame(path: Path) -> pd.DataFrame:
+    content = files.parse_json(files.decoded(files.read_bytes(path)))
     if not isinstance(content, dict) or not {"columns", "data"} <= set(content):
         raise InputError("it is not a table in JSON. Write it with to_json(orient='split').")
     with files.library_errors("a table in JSON"):
@@ -133,6 +152,8 @@ def _atoms_frame(frames: list[Any], values: list[dict[str, Any]], ids: list[Any]
 
 
 def _is_structure(cell: Any) -> bool:
+    if tables.is_list(cell):
+        return False
     if isinstance(cell, str):
         return cell.count("\n") >= 7 or (cell.startswith("{") and "sites" in cell)
     return (
@@ -190,3 +211,24 @@ def _entries_with_structures(table: Table, id_column: str | None, holder: str) -
         Entry(str(name), place, empty if is_missing(cell) else cell)
         for name, place, cell in zip(ids, table.places, table.columns[holder], strict=True)
     ]
+
+
+# The first that fits is taken.
+_LAYOUTS = (
+    _Layout(
+        lambda path: (path / original_layout.GRAPHS).exists(),
+        lambda path, options: original_layout.read_original_layout(path, options.encoding),
+    ),
+    _Layout(
+        tu_layout.is_tu_folder,
+        lambda path, options: tu_layout.read_tu_layout(path, options.encoding),
+    ),
+    _Layout(
+        Path.is_dir, lambda path, options: _read_table(_table_in(path), options), lambda _: True
+    ),
+    _Layout(tables.is_table, _read_table),
+    _Layout(_named(".txt", ".dat"), _read_table, lambda path: bool(formats.format_of(path))),
+    _Layout(_named(".json"), _reader_of(_json_frame), _is_json_structure),
+    _Layout(_named(".db"), _reader_of(_database_frame)),
+    _Layout(_named(".xyz", ".extxyz"), _reader_of(_xyz_frame), lambda _: True),
+)

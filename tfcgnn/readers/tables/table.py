@@ -10,6 +10,7 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from tfcgnn.errors import InputError, InputWarning
@@ -31,7 +32,7 @@ _MAX_COLUMNS = 16_384
 
 @dataclasses.dataclass(frozen=True)
 class Table:
-    """Cells are text, but for structures that came as objects."""
+    """Cells are text, but for structures and lists that came as objects."""
 
     origin: str
     columns: dict[str, list[Any]]
@@ -79,6 +80,16 @@ def as_cell(value: Any) -> Any:
     if not pd.api.types.is_scalar(value):
         return value
     return "" if pd.isna(value) else str(value)
+
+
+def is_blank(cell: Any) -> bool:
+    return isinstance(cell, str) and not cell
+
+
+def is_list(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return cell.startswith("[") and cell.endswith("]")
+    return isinstance(cell, list | tuple | np.ndarray)
 
 
 def _sheet(content: bytes, path: Path) -> pd.DataFrame:
@@ -159,7 +170,7 @@ def _named_columns(
     for position, name in enumerate(names):
         cells = body.iloc[:, position].tolist()
         if not name and position > 0:
-            row = next(row for row, cell in enumerate(cells) if cell != "")
+            row = next(row for row, cell in enumerate(cells) if not is_blank(cell))
             raise InputError(
                 f"{places[row]}: '{str(cells[row])[:40]}' is in a column without a name. "
                 "Name the column, or quote the cell before it if that holds the separator."

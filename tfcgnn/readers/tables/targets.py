@@ -7,7 +7,7 @@ import numpy as np
 
 from tfcgnn.errors import InputError, InputWarning
 from tfcgnn.readers.tables import number_text
-from tfcgnn.readers.tables.table import Table, key
+from tfcgnn.readers.tables.table import Table, is_list, key
 from tfcgnn.settings.resolve import suggestion
 
 _LARGEST = 1e30  # float32 must hold it
@@ -34,7 +34,9 @@ def numeric_columns(table: Table) -> list[str]:
     return [
         name
         for name, column in table.columns.items()
-        if name and 2 * sum(map(number_text.is_number, column)) >= max(_filled(column), 1)
+        if name
+        and 2 * sum(map(number_text.is_number, column)) >= max(_filled(column), 1)
+        and not any(map(is_list, column))
     ]
 
 
@@ -46,7 +48,9 @@ def choose_targets(table: Table, wanted: Sequence[str]) -> list[str]:
     if wanted:
         chosen = list(dict.fromkeys(column_named(table, name, "a target") for name in wanted))
     else:
-        chosen = numeric_columns(table) or [name for name in table.columns if name]
+        chosen = numeric_columns(table) or [
+            name for name, cells in table.columns.items() if name and not any(map(is_list, cells))
+        ]
         if len(chosen) != 1:
             raise InputError(
                 f"{table.origin}: say which column to learn with --target. "
