@@ -10,6 +10,8 @@ from tfcgnn.readers.structures.formats import format_of
 
 _EXTENSION = re.compile(r"(\.(m?cif|vasp|poscar|(ext)?xyz|in|json))?(\.gz)?$", re.IGNORECASE)
 _NUMBERED = re.compile(r"(.+)#(\d{1,9})")
+_FLOAT = re.compile(r"[0-9]+\.[0-9]+([eE]\+?[0-9]+)?")  # as np.savetxt and pandas write whole ids
+_EXACT_FLOATS = 2**53
 
 
 def stem(name: str) -> str:
@@ -18,21 +20,27 @@ def stem(name: str) -> str:
 
 def structure_files(folder: Path) -> list[Path]:
     """Those in the folder and in the folders directly inside it, with 2.cif before 10.cif."""
+    return sorted(_files_by_relative_name(folder).values(), key=_natural_order)
 
-    def order(path: Path) -> list[int | str]:
-        parts = re.split(r"([0-9]+)", str(path))
-        return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
-    return sorted(_files_by_relative_name(folder).values(), key=order)
+def passed_over(folder: Path) -> list[Path]:
+    """The files that `structure_files` leaves out, as their names show no structure format."""
+    paths = (folder / name for name in _relative_names(folder))
+    return sorted((path for path in paths if not format_of(path)), key=_natural_order)
+
+
+def _natural_order(path: Path) -> list[int | str]:
+    parts = re.split(r"([0-9]+)", str(path))
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
+def _relative_names(folder: Path) -> list[str]:
+    inner = ["", *(f"{name}/" for name in visible_in(folder)[0])]
+    return [prefix + name for prefix in inner for name in visible_in(folder / prefix)[1]]
 
 
 def _files_by_relative_name(folder: Path) -> dict[str, Path]:
-    found = {}
-    for inner in ("", *(f"{name}/" for name in visible_in(folder)[0])):
-        for name in visible_in(folder / inner)[1]:
-            if format_of(path := folder / (inner + name)):
-                found[inner + name] = path
-    return found
+    return {name: path for name in _relative_names(folder) if format_of(path := folder / name)}
 
 
 def visible_in(folder: Path) -> list[list[str]]:
@@ -61,7 +69,10 @@ class FileIndex:
     def matches(self, identifier: str) -> list[Path]:
         name = identifier.replace("\\", "/").removeprefix("./")
         exact, loose, folded = self._by_strictness
-        return exact.get(name) or loose.get(name) or folded.get(name.casefold(), [])
+        found = exact.get(name) or loose.get(name) or folded.get(name.casefold(), [])
+        if not found and _FLOAT.fullmatch(name) and (number := float(name)).is_integer():
+            return self.matches(str(int(number))) if number < _EXACT_FLOATS else []
+        return found
 
     def find(self, identifier: str) -> tuple[Path | InputError, int | None]:
         """The file, or why there is none; and the N of an id that ends in #N."""

@@ -14,15 +14,13 @@ from tfcgnn.errors import InputError, InputWarning
 from tfcgnn.graphs.crystals.bonds import MAX_SITES, too_many_sites
 from tfcgnn.graphs.crystals.crystal import Crystal
 from tfcgnn.readers import files
-from tfcgnn.readers.structures import objects
+from tfcgnn.readers.structures import dicts, objects
 from tfcgnn.readers.structures.cif import BLOCK_START, read_cif
+from tfcgnn.readers.structures.objects import NotAStructureError as NotAStructureError
 from tfcgnn.readers.tables.number_text import is_number
 
+_FEWEST_LINE_ENDS = 7  # of a POSCAR
 _ATOM_COUNT = re.compile(r"^[ \t]*\+?\d+[ \t]*$", re.MULTILINE)
-
-
-class NotAStructureError(InputError):
-    """A file that only shares its extension with a structure format, such as `split.json`."""
 
 
 def _check_poscar_counts(rows: list[list[str]]) -> None:
@@ -92,14 +90,6 @@ def _read_aims(text: str) -> list[Crystal]:
     return [objects.from_atoms(parse_geometry_lines(lines))]
 
 
-def _read_json(text: str) -> list[Crystal]:
-    content = files.parse_json(text)
-    items = content if isinstance(content, list) else [content]
-    if not items or not all(isinstance(item, dict) and "sites" in item for item in items):
-        raise NotAStructureError("it is not a pymatgen Structure. Write it with Structure.to().")
-    return [objects.from_dict(item) for item in items]
-
-
 @dataclasses.dataclass(frozen=True)
 class Format:
     name: str
@@ -111,7 +101,7 @@ class Format:
 CIF = Format("CIF", r".*\.m?cif", read_cif)
 XYZ = Format("extended XYZ", r".*\.(ext)?xyz", _read_xyz, files.MAX_DATA_BYTES)
 AIMS = Format("FHI-aims geometry", r".*\.in(\.next_step)?", _read_aims)
-JSON = Format("pymatgen JSON", r".*\.json", _read_json)
+JSON = Format("a structure in JSON", r".*\.json", dicts.read_json)
 POSCAR = Format("POSCAR", r".*\.vasp|.*(poscar|contcar).*(?<!\.csv)(?<!\.png)", _read_poscar)
 FORMATS = (CIF, XYZ, AIMS, JSON, POSCAR)
 
@@ -128,6 +118,14 @@ def structure_text(path: Path, known: Format) -> str:
 
 def unix_lines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def is_structure(cell: Any) -> bool:
+    """Whether a table's cell is meant to hold a structure: as text, as a dict or as an object."""
+    if isinstance(cell, str):
+        return cell.count("\n") >= _FEWEST_LINE_ENDS or dicts.is_structure_text(cell)
+    is_object = isinstance(cell, IStructure | IMolecule) or hasattr(cell, "get_chemical_symbols")
+    return is_object or dicts.is_structure_dict(cell)
 
 
 def crystals_in(source: Any) -> list[Crystal]:
@@ -147,7 +145,7 @@ def crystals_in(source: Any) -> list[Crystal]:
         if isinstance(source, IStructure | IMolecule):
             return [objects.from_structure(source)]
         if isinstance(source, dict):
-            return [objects.from_dict(source)]
+            return [dicts.from_dict(source)]
         if hasattr(source, "get_chemical_symbols"):
             return [objects.from_atoms(source)]
     raise InputError(

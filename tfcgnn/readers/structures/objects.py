@@ -1,16 +1,26 @@
 """Crystals from pymatgen's and ASE's objects. Oxidation states, spins and isotopes are dropped."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 from pymatgen.core import Element, IMolecule, IStructure
 
-from tfcgnn.errors import InputError
+from tfcgnn.errors import InputError, InputWarning
 from tfcgnn.graphs.crystals.crystal import Crystal, Sites
 from tfcgnn.graphs.crystals.elements import HEAVIEST
 
-ATOMIC_NUMBERS = {Element.from_Z(z).symbol: z for z in range(1, HEAVIEST + 1)} | {"D": 1, "T": 1}
+_SYMBOLS = {number: Element.from_Z(number).symbol for number in range(1, HEAVIEST + 1)}
+ATOMIC_NUMBERS = {symbol: number for number, symbol in _SYMBOLS.items()} | {"D": 1, "T": 1}
+
+
+class NotAStructureError(InputError):
+    """A file that only shares its extension with a structure format, such as `split.json`."""
+
+
+def warn_of_left_out(cause: str) -> None:
+    warnings.warn(f"{cause}, so those atoms are left out of the graph.", InputWarning, stacklevel=2)
 
 
 def no_cell() -> InputError:
@@ -43,6 +53,10 @@ def sites_of(contents: Iterable[Iterable[tuple[str, float]]]) -> Sites:
     return Sites(np.array(counts, np.int32), np.array(numbers, np.int32), np.array(occupancies))
 
 
+def ordered_sites(symbols: Iterable[str]) -> Sites:
+    return sites_of([(symbol, 1.0)] for symbol in symbols)
+
+
 def from_structure(structure: IStructure | IMolecule) -> Crystal:
     if isinstance(structure, IMolecule):
         raise no_cell()
@@ -52,30 +66,34 @@ def from_structure(structure: IStructure | IMolecule) -> Crystal:
     return Crystal(np.array(structure.lattice.matrix), structure.frac_coords.reshape(-1, 3), sites)
 
 
-def from_dict(content: Mapping[str, Any]) -> Crystal:
-    """Reads `Structure.as_dict()`. `Structure.from_dict` would import modules that it names."""
-    if "lattice" not in content:
-        raise no_cell()
-    sites = sites_of(
-        ((species["element"], species.get("occu", 1)) for species in site["species"])
-        for site in content["sites"]
-    )
-    return Crystal(
-        np.array(content["lattice"]["matrix"], float).reshape(3, 3),
-        np.array([site["abc"] for site in content["sites"]], float).reshape(len(sites), 3),
-        sites,
-    )
-
-
 def from_atoms(atoms: Any) -> Crystal:
-    lattice = np.array(atoms.cell)
-    if not lattice.any():
+    kinds = atoms.arrays.get("spacegroup_kinds")
+    sites = ase_sites(atoms.numbers, atoms.info.get("occupancy"), kinds)
+    return crystal_of(atoms.cell, atoms.positions, sites, cartesian=True)
+
+
+def ase_sites(numbers: Any, occupancy: Any, kinds: Any) -> Sites:
+    if not isinstance(occupancy, Mapping):
+        return ordered_sites(_SYMBOLS.get(number, "X") for number in np.asarray(numbers).tolist())
+    shares = {str(kind): share for kind, share in occupancy.items()}  # how ASE keeps disorder
+    kinds = range(len(numbers)) if kinds is None else kinds
+    return sites_of(shares[str(kind)].items() for kind in kinds)
+
+
+def rows_of(coordinates: Any, count: int) -> np.ndarray:
+    rows = np.array(list(coordinates), float)
+    if rows.shape != (count, 3) and (count or rows.size):
+        raise InputError(
+            f"it has {count} sites but not as many positions. Give three numbers each."
+        )
+    return rows.reshape(count, 3)
+
+
+def crystal_of(cell: Any, coordinates: Any, sites: Sites, *, cartesian: bool) -> Crystal:
+    if cell is None or not (lattice := np.array(list(cell), float).reshape(3, 3)).any():
         raise no_cell()
-    contents: list[Any] = [[(symbol, 1.0)] for symbol in atoms.get_chemical_symbols()]
-    if isinstance(by_kind := atoms.info.get("occupancy"), Mapping):  # how ASE keeps disorder
-        kinds = atoms.arrays.get("spacegroup_kinds", range(len(atoms)))
-        shares = {str(kind): share for kind, share in by_kind.items()}
-        contents = [shares[str(kind)].items() for kind in kinds]
-    # A flat cell is refused later, with its own message; pinv lets it get there.
-    inverse = np.linalg.pinv(lattice) if np.isfinite(lattice).all() else lattice
-    return Crystal(lattice, atoms.positions @ inverse, sites_of(contents))
+    rows = rows_of(coordinates, len(sites))
+    if cartesian:
+        # A flat cell is refused later, with its own message; pinv lets it get there.
+        rows = rows @ (np.linalg.pinv(lattice) if np.isfinite(lattice).all() else lattice)
+    return Crystal(lattice, rows, sites)
