@@ -13,10 +13,10 @@ from tfcgnn.layers.shared.multiplicity import Edges
 NODES = 12
 
 
-def random_graph(seed, edges, **features):
+def random_graph(seed, edges, most=2, **features):
     rng = np.random.default_rng(seed)
     ends = [("n", rng.integers(NODES, size=edges, dtype=np.int32)) for _ in range(2)]
-    features["multiplicity"] = rng.integers(0, 3, NODES).astype(np.float32)
+    features["multiplicity"] = rng.integers(0, most + 1, NODES).astype(np.float32)
     return tfgnn.GraphTensor.from_pieces(
         node_sets={"n": tfgnn.NodeSet.from_fields(sizes=[NODES], features=features)},
         edge_sets={
@@ -74,7 +74,8 @@ def test_a_convolution_by_kinds_is_the_one_by_edges(tag, has_edge_net, seed, cou
     def results(**hints):
         kept = conv.get_weights()
         with tf.GradientTape() as tape:
-            graph = random_graph(seed, count, hidden_state=tf.gather(table, kinds))
+            most = 1 if tag == tfgnn.SOURCE else 2
+            graph = random_graph(seed, count, most, hidden_state=tf.gather(table, kinds))
             outputs = conv(graph, edge_set_name="e", training=True, **hints)
             loss = tf.reduce_sum(tf.sin(outputs))
         gradients = tape.gradient(loss, [table, *conv.trainable_weights])

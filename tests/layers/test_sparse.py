@@ -22,14 +22,15 @@ def test_the_product_and_gradient_are_the_dense_matrix_s(ops, height, width, ent
     )
     dense = np.zeros((height, width))
     np.add.at(dense, (rows, columns), weights)
-    variable = tf.Variable(values)
+    variable, entry = tf.Variable(values), tf.Variable(weights)
     with ops(), tf.GradientTape() as tape:
         given_columns = None if counting else tf.constant(columns)
-        matrix = SparseMatrix(height, tf.constant(rows), given_columns, tf.constant(weights))
+        matrix = SparseMatrix(height, tf.constant(rows), given_columns, 1 * entry)
         product = matrix @ (1 * variable)
     np.testing.assert_allclose(product, dense @ values, atol=1e-5)
-    gradient = tape.gradient(product, variable, tf.constant(upstream))
+    gradient, by_entry = tape.gradient(product, [variable, entry], tf.constant(upstream))
     np.testing.assert_allclose(tf.convert_to_tensor(gradient), dense.T @ upstream, atol=1e-5)
+    np.testing.assert_allclose(by_entry, (upstream @ values.T)[rows, columns], atol=1e-5)
 
 
 @given(st.lists(st.integers(0, 4)))

@@ -45,9 +45,11 @@ class KindPairs:
             return tfgnn.NodeSet.from_fields(sizes=tf.shape(rows), features=features)
 
         ends = [("senders", tf.gather(self.sender_rows, pairs)), ("receivers", receivers)]
+        if receiver_tag == tfgnn.TARGET:  # otherwise the targets are the senders, which count 1
+            copies = tf.math.divide_no_nan(copies, tf.gather(totals, receivers))
         edge_set = tfgnn.EdgeSet.from_fields(
             sizes=tf.shape(pairs),
-            features={MULTIPLICITY: tf.math.divide_no_nan(copies, tf.gather(totals, receivers))},
+            features={MULTIPLICITY: copies},
             adjacency=tfgnn.Adjacency.from_indices(
                 *(ends if receiver_tag == tfgnn.TARGET else ends[::-1])
             ),

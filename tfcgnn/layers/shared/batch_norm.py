@@ -4,10 +4,13 @@ from typing import Any
 
 from tfcgnn.keras2 import tf
 from tfcgnn.layers.shared.base import Layer, serializable
+from tfcgnn.layers.shared.switch import Switch
 
 # The original's values, which are PyTorch's.
 MOMENTUM = 0.9
 EPSILON = 1e-5
+
+statistics_kept = Switch()  # for a second pass over a batch that they have already learned from
 
 
 @serializable
@@ -44,22 +47,26 @@ class WeightedBatchNorm(Layer):
         mean = _over_replicas((shares[None] @ inputs)[0])
         centred = inputs - mean
         variance = _over_replicas((shares[None] @ tf.square(centred))[0])
-        self._remember(mean, variance, total)
+        if not statistics_kept:
+            self._remember(mean, variance, total)
         inverse = tf.math.rsqrt(variance + EPSILON)
 
         @tf.custom_gradient  # which takes half as many passes over the rows as the automatic one
-        def normalised(_: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor) -> tuple[tf.Tensor, Any]:
+        def normalised(gamma: tf.Tensor, beta: tf.Tensor, *_: tf.Tensor) -> tuple[tf.Tensor, Any]:
             scale = gamma * inverse
 
             def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, ...]:
                 d_beta = tf.reduce_sum(upstream, 0)
                 d_gamma = inverse * tf.reduce_sum(upstream * centred, 0)
-                pull = centred * _over_replicas(inverse * d_gamma) + _over_replicas(d_beta)
-                return (upstream - pull * shares[:, None]) * scale, d_gamma, d_beta
+                stretch, shift = _over_replicas(inverse * d_gamma), _over_replicas(d_beta)
+                d_inputs = (upstream - (centred * stretch + shift) * shares[:, None]) * scale
+                pulls = centred * shift + (tf.square(centred) - variance) * stretch / 2
+                d_counts = -tf.math.divide_no_nan(tf.reduce_sum(pulls * scale, 1), total)
+                return d_gamma, d_beta, d_inputs, d_counts
 
             return centred * scale + beta, gradient
 
-        return normalised(inputs, *map(tf.convert_to_tensor, (self.gamma, self.beta)))
+        return normalised(*map(tf.convert_to_tensor, (self.gamma, self.beta)), inputs, counts)
 
     def _remember(self, mean: tf.Tensor, variance: tf.Tensor, total: tf.Tensor) -> None:
         rate = (1 - MOMENTUM) * tf.cast(total > 1, total.dtype)  # one row has no variance to learn

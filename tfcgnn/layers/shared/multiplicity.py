@@ -1,11 +1,18 @@
 """Views of a GraphTensor's sets that weigh every sum by `multiplicity`, which is 1 if absent."""
 
 import functools
+import math
 
 from tfcgnn.graph_schema.names import MULTIPLICITY
 from tfcgnn.graph_schema.segments import owners
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.layers.shared.sparse import SparseMatrix
+
+_NOT_AT_THE_SOURCE = (
+    "receiver_tag=SOURCE needs the full graph: a node of this quotient stands for several, which "
+    "receive alike but need not send alike. Build the graphs with crystal_graphs(..., "
+    "quotient=False) or kset_graphs(..., quotient=False), or receive at TARGET."
+)
 
 
 def multiplicity(piece: tfgnn.NodeSet | tfgnn.EdgeSet) -> tf.Tensor:
@@ -66,12 +73,28 @@ class Edges:
         self.senders, self.receivers = adjacency[sender_tag], adjacency[receiver_tag]
         self.sending = Nodes(graph, adjacency.node_set_name(sender_tag))
         self.receiving = Nodes(graph, adjacency.node_set_name(receiver_tag))
-        self.multiplicity = multiplicity(self.set)
+        self._receiver_tag = receiver_tag
+
+    @functools.cached_property
+    def multiplicity(self) -> tf.Tensor:
+        """How many such edges one receiver has.
+
+        The feature counts them per target. For a source, a quotient has only the total of its
+        class, and nothing in it shows how the members divide that, even if the bonds look mutual.
+        """
+        if self._receiver_tag == tfgnn.TARGET:
+            return multiplicity(self.set)
+        members = tf.gather(self.receiving.multiplicity, self.receivers)
+        is_known = tf.reduce_all((members < 2) | (self.copies == 0))
+        with tf.control_dependencies([tf.debugging.Assert(is_known, [_NOT_AT_THE_SOURCE])]):
+            counts = tf.math.divide_no_nan(self.copies, members)
+        return tf.where(is_known, counts, math.nan)  # XLA drops assertions
 
     @functools.cached_property
     def copies(self) -> tf.Tensor:
         """How many edges of the full graph each edge stands for."""
-        return self.multiplicity * tf.gather(self.receiving.multiplicity, self.receivers)
+        targets = self.receiving if self._receiver_tag == tfgnn.TARGET else self.sending
+        return multiplicity(self.set) * tf.gather(targets.multiplicity, self.set.adjacency.target)
 
     @functools.cached_property
     def copies_per_sender(self) -> tf.Tensor:
@@ -104,7 +127,10 @@ class Edges:
             most = tf.math.unsorted_segment_max(
                 self.from_senders(values), real, self.receiving.size
             )
-            return tf.where(self.degrees[:, None] > 0, most, tf.zeros_like(most))
+            degrees = tf.stop_gradient(self.degrees)[:, None]
+            return tf.where(
+                degrees > 0, most, tf.cast(degrees, most.dtype)
+            )  # 0, or an unknown's NaN
         weights = self.multiplicity
         if aggregation == "mean":
             weights = _shares(weights, self.degrees, self.receivers)

@@ -1,29 +1,18 @@
 """Gathers and weighted sums of rows, as products with a sparse matrix."""
 
-import contextlib
-import contextvars
 import dataclasses
-from collections.abc import Callable, Iterator
+from typing import Any
 
 from tfcgnn.keras2 import tf
+from tfcgnn.layers.shared.switch import Switch
 
-_PORTABLE = contextvars.ContextVar("portable", default=False)
-
-
-@contextlib.contextmanager
-def portable_ops() -> Iterator[None]:
-    """What is traced in here suits any device, as an export must."""
-    token = _PORTABLE.set(True)
-    try:
-        yield
-    finally:
-        _PORTABLE.reset(token)
+portable_ops = Switch()  # what is traced under it suits any device, as an export must
 
 
 def on_plain_cpu() -> bool:
     """Whether ops that XLA cannot compile, and that only pay on a CPU, may be used."""
     in_xla = tf.__internal__.get_enclosing_xla_context() is not None
-    return not (_PORTABLE.get() or in_xla or tf.config.get_visible_devices("GPU"))
+    return not (portable_ops or in_xla or tf.config.get_visible_devices("GPU"))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,27 +51,38 @@ class SparseMatrix:
         indices = [counting if given is None else given for given in (self.rows, self.columns)]
         places = tf.stack([tf.cast(index, tf.int64) for index in indices], axis=1)
         weights = tf.ones_like(counting) if self.weights is None else self.weights
+        weights = tf.cast(weights, values.dtype)
         shape = tf.stack([tf.cast(self.height, tf.int64), tf.shape(values, tf.int64)[0]])
-        places, weights = tf.raw_ops.SparseReorder(
-            input_indices=places, input_values=tf.cast(weights, values.dtype), input_shape=shape
+        places, entries = tf.raw_ops.SparseReorder(
+            input_indices=places, input_values=tf.stop_gradient(weights), input_shape=shape
         )
 
-        def product(values: tf.Tensor, transposed: bool) -> tf.Tensor:
+        def product(values: tf.Tensor, weights: tf.Tensor, transposed: bool) -> tf.Tensor:
             # The spare row is there because a product without rows kills the process.
             matrix = tf.raw_ops.SparseTensorToCSRSparseMatrix(
                 indices=places,
-                values=weights,
+                values=entries,
                 dense_shape=shape + ([0, 1] if transposed else [1, 0]),
             )
             if transposed:
                 matrix = tf.raw_ops.SparseMatrixTranspose(input=matrix, type=values.dtype)
+            rows, columns = indices[::-1] if transposed else indices
 
-            @tf.custom_gradient  # TensorFlow's own would also work out the matrix's, densely
-            def times(values: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
+            @tf.custom_gradient  # TensorFlow's own would work out the matrix's densely
+            def times(values: tf.Tensor, weights: tf.Tensor) -> tuple[tf.Tensor, Any]:
+                def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor | None]:
+                    upstream = tf.convert_to_tensor(upstream)
+                    d_values = product(upstream, weights, not transposed)
+                    if self.weights is None:
+                        return d_values, None
+                    # A tf.function drops this where nothing uses it, as in training.
+                    pairs = tf.gather(upstream, rows) * tf.gather(values, columns)
+                    return d_values, tf.reduce_sum(pairs, 1)
+
                 result = tf.raw_ops.SparseMatrixMatMul(a=matrix, b=values)[:-1]
                 result.set_shape([None, values.shape[1]])
-                return result, lambda up: product(tf.convert_to_tensor(up), not transposed)
+                return result, gradient
 
-            return times(values)
+            return times(values, weights)
 
-        return product(values, transposed=False)
+        return product(values, weights, transposed=False)
