@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from tfcgnn.data.building import build_sources
-from tfcgnn.graphs.recipe import GraphRecipe
+from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.readers.layouts.data_sets import TableOptions, read_collection
 from tfcgnn.settings.resolve import resolve
 

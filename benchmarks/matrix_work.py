@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tfcgnn.graphs.recipe import GraphRecipe
+from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.readers.layouts.data_sets import TableOptions, read_collection
 from tfcgnn.runs.config import RunConfig
 

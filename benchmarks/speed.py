@@ -30,7 +30,7 @@ from pymatgen.core import Structure
 from whole_sets import write_whole_sets
 
 from tfcgnn.data.building import build_sources
-from tfcgnn.graphs.recipe import GraphRecipe
+from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.settings.resolve import resolve
 
 PEERS = Path(__file__).absolute().with_name("peers")

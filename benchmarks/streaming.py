@@ -19,7 +19,7 @@ import pandas as pd
 
 from tfcgnn.cli.console import configure_tensorflow
 from tfcgnn.data.cache import GraphCache
-from tfcgnn.graphs.recipe import GraphRecipe
+from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.readers.collection import Collection
 from tfcgnn.readers.layouts.data_sets import TableOptions, read_collection
 from tfcgnn.settings.resolve import resolve

@@ -6,12 +6,9 @@ import numpy as np
 
 from tfcgnn.graphs.ksets.hierarchy import build_hierarchies
 from tfcgnn.graphs.ksets.orders import Links
+from tfcgnn.graphs.refinement.quotient import own_colours
 from tfcgnn.readers.layouts.data_sets import TableOptions, read_collection
 from tfcgnn.settings.resolve import resolve_kgnn
-
-
-def _keep_whole(colours: np.ndarray, *_: np.ndarray) -> np.ndarray:
-    return np.arange(len(colours))
 
 
 def _ends(links: Links) -> np.ndarray:
@@ -22,7 +19,7 @@ def write_whole_sets(tu_folder: Path, out: Path) -> None:
     """Each array holds all the graphs end to end, and NAME_sizes says where to cut it."""
     collection = read_collection(tu_folder, TableOptions())
     sources = [entry.source for entry in collection.entries]
-    graphs = build_hierarchies(sources, resolve_kgnn("1-2-3-gnn", {}).model, _keep_whole)
+    graphs = build_hierarchies(sources, resolve_kgnn("1-2-3-gnn", {}).model, own_colours)
     parts = {"types_1": [g.labels for g in graphs], "links_1": [_ends(g.edges) for g in graphs]}
     for k, orders in enumerate(zip(*(graph.orders for graph in graphs), strict=True), 2):
         parts[f"types_{k}"] = [order.types for order in orders]

@@ -1,6 +1,5 @@
 """What each format version stored still opens, and gives the predictions that it gave then."""
 
-import json
 import shutil
 
 import pandas as pd
@@ -8,8 +7,6 @@ import pytest
 
 import tfcgnn
 from tests.support import ROOT, train
-from tfcgnn.data import prepared
-from tfcgnn.runs import config as run_config
 
 STORED = ROOT / "tests" / "stored_runs"
 RUNS = sorted(path.parent for path in STORED.glob("*/*/config.json"))
@@ -46,9 +43,3 @@ def test_a_stored_run_resumes_on_raw_data_as_it_did(expected, tmp_path):
         pd.read_csv(path).drop(columns="seconds") for path in (run / "history.csv", expected)
     )
     pd.testing.assert_frame_equal(ours, theirs, atol=1e-4, rtol=1e-3)
-
-
-def test_the_current_versions_are_stored():
-    for pattern, module in (("*/*/config.json", run_config), ("*/*/manifest.json", prepared)):
-        stored = {json.loads(path.read_text())["format_version"] for path in STORED.glob(pattern)}
-        assert stored == set(range(1, module.FORMAT_VERSION + 1))

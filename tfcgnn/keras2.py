@@ -10,8 +10,16 @@ if not tf.keras.Model.__module__.startswith("tf_keras."):
     )
 
 import tensorflow_gnn as tfgnn
+from tensorflow.python.saved_model.save_context import in_save_context
 
 # AutoGraph takes seconds to rewrite code that has no use for it, and all that this code calls.
 without_autograph = tf.autograph.experimental.do_not_convert
 
-__all__ = ["tf", "tfgnn", "without_autograph"]
+
+def traces_real_graphs() -> bool:
+    """False while Keras calls layers on a stand-in: to wire a Functional model, or to save one."""
+    name = getattr(tf.compat.v1.get_default_graph(), "name", "")
+    return not (in_save_context() or name.endswith("_scratch_graph"))
+
+
+__all__ = ["tf", "tfgnn", "traces_real_graphs", "without_autograph"]

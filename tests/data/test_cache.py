@@ -7,7 +7,7 @@ import pytest
 from tfcgnn.data import cache
 from tfcgnn.data.building import builder_of
 from tfcgnn.graphs.arrays import graph_digest
-from tfcgnn.graphs.recipe import GraphRecipe
+from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.settings.resolve import resolve
 
 

@@ -101,13 +101,12 @@ def test_padding(model):
     assert_same_in_training(model, padded, graph)
 
 
-def test_the_quotient(model, monkeypatch):
+def test_the_quotient(model):
     doubled = [structure * (2, 1, 1) for structure in CRYSTALS]
     reduced = tfcgnn.crystal_graphs(doubled, model.preset)
-    monkeypatch.setattr(
-        "tfcgnn.graphs.refinement.quotient.MAX_ROUNDS", 0
-    )  # which keeps every graph whole
-    full = tfcgnn.crystal_graphs(doubled, model.preset)
+    full = tfcgnn.crystal_graphs(doubled, model.preset, quotient=False)
+    for edges in full.edge_sets.values():
+        assert set(edges["multiplicity"].numpy()) == {1}
     for name, nodes in full.node_sets.items():
         assert set(nodes["multiplicity"].numpy()) == {1}
         assert nodes.total_size >= 2 * reduced.node_sets[name].total_size

@@ -15,7 +15,7 @@ from tfcgnn import InputError
 from tfcgnn.data.building import builder_of
 from tfcgnn.data.dataset import build_dataset
 from tfcgnn.data.splits import read_split
-from tfcgnn.graphs.recipe import GraphRecipe
+from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.readers import files
 from tfcgnn.readers.config_file import read_config_file
 from tfcgnn.readers.inputs import read_inputs

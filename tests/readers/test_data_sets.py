@@ -17,7 +17,7 @@ from tfcgnn import InputError, InputWarning
 from tfcgnn.data.building import builder_of
 from tfcgnn.data.dataset import build_dataset
 from tfcgnn.graphs.arrays import graph_digest
-from tfcgnn.graphs.recipe import GraphRecipe
+from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.readers.layouts.data_sets import TableOptions, read_collection
 from tfcgnn.readers.structures.objects import from_structure
 from tfcgnn.readers.tables.targets import choose_targets

@@ -5,7 +5,7 @@ import tfcgnn
 from tests.support import write_tu_folder
 from tfcgnn import InputError
 from tfcgnn.graphs.arrays import graph_digest
-from tfcgnn.graphs.recipe import GraphRecipe
+from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.readers.inputs import read_inputs
 from tfcgnn.readers.layouts.data_sets import TableOptions, read_collection
 from tfcgnn.readers.node_kind import NodeKind

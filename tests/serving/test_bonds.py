@@ -10,10 +10,10 @@ from pymatgen.core import Lattice, Structure
 
 from tests.support import binary, bonds_of, random_structure, request_of, shared_json
 from tfcgnn.graphs.crystals.bonds import BondRule
-from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.keras2 import tf
 from tfcgnn.models.cgnn.in_graph.bonds import bonded_graphs
 from tfcgnn.models.cgnn.in_graph.request import SPECS
+from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.readers.structures.objects import from_structure
 from tfcgnn.settings.resolve import resolve
 

@@ -9,7 +9,7 @@ from tfcgnn.data.building import Builder, builder_of
 from tfcgnn.data.cache import GraphCache
 from tfcgnn.errors import InputError
 from tfcgnn.graphs.crystals.crystal import NO_COORDINATES, BondedSites
-from tfcgnn.graphs.recipe import GraphRecipe
+from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.readers import files
 from tfcgnn.readers.collection import Collection
 from tfcgnn.readers.config_file import read_config_file

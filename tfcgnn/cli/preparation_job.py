@@ -8,7 +8,7 @@ from pathlib import Path
 from tfcgnn.cli import console, data_source
 from tfcgnn.data import prepared
 from tfcgnn.errors import InputError
-from tfcgnn.graphs.recipe import GraphRecipe
+from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.storage import DRAFT, remove
 
 

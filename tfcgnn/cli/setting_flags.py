@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from tfcgnn.settings.presets import PRESETS
-from tfcgnn.settings.resolve import GROUPS, names_in
+from tfcgnn.settings.resolve import all_groups, names_in
 
 _METAVARS = {int: "N", float: "X", str: "NAME"}
 
@@ -25,7 +25,7 @@ def add_settings_sources(parser: argparse.ArgumentParser) -> None:
 
 def add_setting_flags(parser: argparse.ArgumentParser, only: Container[str] | None = None) -> None:
     added: set[str] = set()
-    for group in GROUPS:
+    for group in all_groups():
         fields = {
             name: field
             for name, field in group.__pydantic_fields__.items()
@@ -77,5 +77,5 @@ def _or_none(text: str) -> str | None:
 
 
 def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
-    names = {"preset", *names_in(*GROUPS)}
+    names = {"preset", *names_in(*all_groups())}
     return {name: value for name, value in vars(arguments).items() if name in names}

@@ -12,7 +12,7 @@ from tfcgnn.data import splits
 from tfcgnn.data.dataset import build_dataset
 from tfcgnn.data.prepared import Prepared
 from tfcgnn.errors import InputError
-from tfcgnn.graphs.recipe import GraphRecipe
+from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.readers.tables.targets import choose_targets
 from tfcgnn.runs.config import RunConfig
 from tfcgnn.runs.folder import SKIPPED, SPLIT, Destination, runs_in

@@ -23,7 +23,7 @@ from tfcgnn.errors import InputError, InputWarning
 from tfcgnn.graphs.arrays import arrays_in, rebuilt
 from tfcgnn.graphs.crystals.crystal import Crystal, Sites
 from tfcgnn.graphs.indexing import cut
-from tfcgnn.graphs.recipe import GraphRecipe
+from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.readers import files
 from tfcgnn.storage import atomic
 

@@ -3,10 +3,8 @@
 from typing import Any
 
 from tfcgnn.errors import raise_if_any
-from tfcgnn.graph_schema.crystal import crystal_tensor
-from tfcgnn.graph_schema.ksets import hierarchy_tensor
-from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.keras2 import tfgnn
+from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.readers.inputs import read_inputs
 from tfcgnn.readers.layouts.data_sets import TableOptions
 from tfcgnn.readers.node_kind import NodeKind
@@ -27,7 +25,7 @@ def crystal_graphs(
     chosen = resolve_cgnn_graphs(preset, settings)
     inputs = read_inputs(structures, GraphRecipe(chosen), TableOptions(), NodeKind())
     raise_if_any(inputs.problems)
-    return crystal_tensor(inputs.graphs, chosen.model)
+    return GraphRecipe(chosen).tensor(inputs.graphs)
 
 
 def kset_graphs(graphs: Any, preset: str, **settings: Any) -> tfgnn.GraphTensor:
@@ -41,5 +39,4 @@ def kset_graphs(graphs: Any, preset: str, **settings: Any) -> tfgnn.GraphTensor:
     chosen = resolve_kgnn(preset, settings)
     inputs = read_inputs(graphs, GraphRecipe(chosen), TableOptions(), None)
     raise_if_any(inputs.problems)
-    attributes = inputs.node_kind.attributes if inputs.node_kind else 0
-    return hierarchy_tensor(inputs.graphs, chosen.model, attributes)
+    return GraphRecipe(chosen, node_kind=inputs.node_kind or NodeKind()).tensor(inputs.graphs)

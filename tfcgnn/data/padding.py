@@ -48,7 +48,12 @@ class Padding:
             edge_sets[name] = tfgnn.EdgeSet.from_fields(
                 **self._fields(edges, totals[name]), adjacency=tfgnn.Adjacency.from_indices(*ends)
             )
-        padded = tfgnn.GraphTensor.from_pieces(node_sets=node_sets, edge_sets=edge_sets)
+        of_graphs = graph.context.features
+        context = tfgnn.Context.from_fields(
+            sizes=tf.ones([self._graphs], tf.int32),
+            features={name: _extended(of_graphs[name], self._graphs) for name in of_graphs},
+        )
+        padded = tfgnn.GraphTensor.from_pieces(context, node_sets, edge_sets)
         return padded, _extended(targets, self._graphs, math.nan)
 
     def _fields(self, piece: tfgnn.NodeSet | tfgnn.EdgeSet, total: tf.Tensor) -> dict[str, Any]:

@@ -14,16 +14,15 @@ from tfcgnn.data import prepared
 from tfcgnn.data.building import Builder, build_one_each
 from tfcgnn.data.dataset import rows_to_skip
 from tfcgnn.errors import InputError, InputWarning
-from tfcgnn.graph_schema.families import tensor_of
-from tfcgnn.graph_schema.from_spec import schema_of
 from tfcgnn.graph_schema.writing import serialized_graphs
 from tfcgnn.graphs.arrays import graph_digest
-from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.keras2 import tf, tfgnn
+from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.readers.collection import Collection
 from tfcgnn.readers.radii import radii_by_symbol
 from tfcgnn.readers.tables.table import Table
 from tfcgnn.readers.tables.targets import numbers_in, numeric_columns
+from tfcgnn.settings.stored import FORMAT_VERSION
 from tfcgnn.storage import write_json
 
 SHARD_RECORDS = 10_000
@@ -35,6 +34,7 @@ def write_prepared(
     folder: Path, collection: Collection, recipe: GraphRecipe, builder: Builder, skip_invalid: bool
 ) -> dict[int, str]:
     """Fills an empty folder, and returns the rows that were left out."""
+    recipe = dataclasses.replace(recipe, node_kind=collection.node_kind)
     ids = [entry.id for entry in collection.entries]
     table = _plain_columns(collection.table)
     context = _context(table) | {"id": _encoded(ids)}
@@ -51,13 +51,13 @@ def write_prepared(
 
     def records(pairs: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, bytes]]:
         while some := dict(itertools.islice(pairs, _AT_ONCE)):
-            graphs = tensor_of(list(some.values()), recipe.settings, collection.node_kind)
+            graphs = recipe.tensor(list(some.values()))
             features = {name: cells[list(some)] for name, cells in context.items()}
             yield from zip(some, serialized_graphs(graphs, features), strict=True)
 
     shards = _write_shards(folder, records(sound_graphs()), index)
     skipped = rows_to_skip([faults], len(ids), skip_invalid)
-    schema = schema_of(tensor_of([], recipe.settings, collection.node_kind).spec)
+    schema = recipe.schema()
     for name, cells in context.items():
         schema.context.features[name].dtype = tf.as_dtype(cells.dtype).as_datatype_enum
     tfgnn.write_schema(schema, str(folder / prepared.SCHEMA))
@@ -65,7 +65,7 @@ def write_prepared(
     content = {"ids": ids, "columns": table.columns, "separator": table.separator}
     write_json(folder / prepared.TABLE, content, indent=None)
     manifest = {
-        "format_version": prepared.FORMAT_VERSION,
+        "format_version": FORMAT_VERSION,
         "tfcgnn_version": __version__,
         "settings": recipe.settings.of_preset_and_graphs(),
         "node_kind": dataclasses.asdict(collection.node_kind),

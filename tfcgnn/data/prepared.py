@@ -14,9 +14,9 @@ from tfcgnn.readers import files
 from tfcgnn.readers.node_kind import NodeKind
 from tfcgnn.readers.radii import radii_by_number
 from tfcgnn.readers.tables.table import Table
-from tfcgnn.settings.resolve import Settings, resolve
+from tfcgnn.settings.resolve import Settings
+from tfcgnn.settings.stored import graph_settings
 
-FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 SCHEMA = "graph_schema.pbtxt"
 TABLE = "table.json"
@@ -62,7 +62,7 @@ def checksum(path: Path) -> str:
 def read_prepared(folder: Path) -> Prepared:
     manifest = files.read_json(folder / MANIFEST)
     with files.located(folder), files.library_errors("prepared data"):
-        files.check_version(manifest["format_version"], FORMAT_VERSION)
+        settings = graph_settings(manifest["settings"], manifest["format_version"])
         shards = [SHARD.format(number) for number in range(manifest["shards"])]
         for name in (TABLE, INDEX, *shards):
             if not (folder / name).is_file() or checksum(folder / name) != manifest["sha256"][name]:
@@ -80,6 +80,6 @@ def read_prepared(folder: Path) -> Prepared:
             manifest["class_column"],
             {int(row): problem for row, problem in manifest["skipped"].items()},
             Shards([folder / name for name in shards], index.astype(INDEX_ROW)),
-            resolve(manifest["settings"]),
+            settings,
             radii_by_number(manifest["radii"]),
         )

@@ -10,10 +10,9 @@ import numpy as np
 from tfcgnn.data.components import Components
 from tfcgnn.data.dataset import Dataset
 from tfcgnn.data.prepared import Shards
-from tfcgnn.graph_schema.families import tensor_of
-from tfcgnn.graph_schema.from_spec import schema_of
 from tfcgnn.graph_schema.parsing import parse_graphs
 from tfcgnn.keras2 import tf, tfgnn
+from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.settings.resolve import Settings
 
 Take = Callable[[tf.Tensor], tfgnn.GraphTensor]
@@ -24,13 +23,14 @@ class GraphSource:
 
     def __init__(self, dataset: Dataset, settings: Settings[Any]) -> None:
         self.is_streamed = isinstance(dataset.graphs, Shards)
+        recipe = GraphRecipe(settings, node_kind=dataset.node_kind)
         self._chunk_size = settings.training.prediction_batch_size
         if isinstance(dataset.graphs, Shards):
-            schema = schema_of(tensor_of([], settings, dataset.node_kind).spec)
+            schema = recipe.schema()
             take = _from_records(dataset.graphs, schema)
         else:
             present = [graph for graph in dataset.graphs if graph]
-            take = _from_memory(tensor_of(present, settings, dataset.node_kind), dataset.graphs)
+            take = _from_memory(recipe.tensor(present), dataset.graphs)
         self.take: Take = tf.function(take, [tf.TensorSpec([None], tf.int32)], autograph=False)
 
     def chunks(self, rows: np.ndarray) -> Iterator[tfgnn.GraphTensor]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from tfcgnn.graph_schema import names
 from tfcgnn.graphs.indexing import row_starts
-from tfcgnn.keras2 import tfgnn
+from tfcgnn.keras2 import tf, tfgnn
 
 
 def joined(arrays: Sequence[np.ndarray], dtype: type) -> np.ndarray:
@@ -43,3 +43,13 @@ def joined_edges(
         features={names.MULTIPLICITY: multiplicities, **(features or {})},
         adjacency=tfgnn.Adjacency.from_indices(source=end(0, *source), target=end(1, *target)),
     )
+
+
+def with_sites(graph: tfgnn.GraphTensor, node_of_site: Sequence[np.ndarray]) -> tfgnn.GraphTensor:
+    """Adds to each node the numbers of the sites that it stands for, in their own crystal."""
+    name = names.of_sites(graph.node_sets)
+    nodes = graph.node_sets[name]
+    sites = joined([own.argsort(kind="stable") for own in node_of_site], np.int32)
+    counts = joined([np.bincount(own) for own in node_of_site], np.int32)
+    listed = tf.RaggedTensor.from_row_lengths(sites, counts, validate=False)
+    return graph.replace_features(node_sets={name: {**nodes.features, names.SITES: listed}})

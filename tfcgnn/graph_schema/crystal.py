@@ -10,6 +10,7 @@ from tfcgnn.graph_schema import names
 from tfcgnn.graph_schema.assembly import joined, joined_edges, joined_nodes
 from tfcgnn.graph_schema.from_spec import schema_of
 from tfcgnn.graph_schema.ksets import order_pieces
+from tfcgnn.graph_schema.recipe_mark import marked
 from tfcgnn.graphs.crystals.crystal import CrystalGraph
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.settings.fields import CGNNSettings
@@ -20,8 +21,10 @@ from tfcgnn.settings.resolve import resolve_cgnn_graphs
 def crystal_schema(preset: str = DEFAULT_PRESET, **settings: Any) -> tfgnn.proto.GraphSchema:
     """The `GraphSchema` of what `crystal_graphs` builds with the same arguments."""
     schema = tfgnn.parse_schema(Path(__file__).with_name("crystal.pbtxt").read_text("utf-8"))
-    whole = schema_of(crystal_tensor([], resolve_cgnn_graphs(preset, settings).model).spec)
+    chosen = resolve_cgnn_graphs(preset, settings)
+    whole = schema_of(marked(crystal_tensor([], chosen.model), chosen.recipe_mark()).spec)
     for described, all_there_are in (
+        (schema.context.features, whole.context.features),
         (schema.node_sets, whole.node_sets),
         (schema.edge_sets, whole.edge_sets),
         (schema.edge_sets[names.BONDS].features, whole.edge_sets[names.BONDS].features),

@@ -8,6 +8,7 @@ import numpy as np
 from tfcgnn.graph_schema import names
 from tfcgnn.graph_schema.assembly import joined, joined_edges, joined_nodes
 from tfcgnn.graph_schema.from_spec import schema_of
+from tfcgnn.graph_schema.recipe_mark import marked
 from tfcgnn.graphs.ksets.hierarchy import Hierarchy
 from tfcgnn.graphs.ksets.orders import Order
 from tfcgnn.keras2 import tfgnn
@@ -17,7 +18,9 @@ from tfcgnn.settings.resolve import resolve_kgnn
 
 def kset_schema(preset: str, *, attributes: int = 0, **settings: Any) -> tfgnn.proto.GraphSchema:
     """The `GraphSchema` of what `kset_graphs` builds, for nodes with that many attributes."""
-    return schema_of(hierarchy_tensor([], resolve_kgnn(preset, settings).model, attributes).spec)
+    chosen = resolve_kgnn(preset, settings)
+    no_graphs = hierarchy_tensor([], chosen.model, attributes)
+    return schema_of(marked(no_graphs, chosen.recipe_mark()).spec)
 
 
 def order_pieces(

@@ -1,5 +1,7 @@
 """The names of sets and features, as the schemas spell them."""
 
+from collections.abc import Container
+
 ATOMS = "atoms"
 BONDS = "bonds"
 
@@ -7,6 +9,7 @@ ATOMIC_NUMBER = "atomic_number"
 OCCUPANCY = "occupancy"
 MULTIPLICITY = "multiplicity"
 LENGTH = "length"
+SITES = "sites"
 
 NODES = "nodes"
 EDGES = "edges"
@@ -24,6 +27,11 @@ FROM_SUBSETS = "from_subsets"
 
 def sets(k: int) -> str:
     return NODES if k == 1 else f"sets_{k}"
+
+
+def of_sites(node_set_names: Container[str]) -> str:
+    """The node set whose nodes stand for the sites or nodes of the input."""
+    return ATOMS if ATOMS in node_set_names else NODES
 
 
 def order_of(node_set_name: str) -> int:

@@ -1,15 +1,23 @@
 """From serialized GraphTensors to one merged and checked graph."""
 
-from tfcgnn.graph_schema import names
+from tfcgnn.graph_schema import names, recipe_mark
 from tfcgnn.graph_schema.segments import owners
 from tfcgnn.graph_schema.validation import require, value_checks
 from tfcgnn.keras2 import tf, tfgnn
+
+_MARK = f"context/{recipe_mark.PREFIX}"
 
 
 def parse_graphs(schema: tfgnn.proto.GraphSchema, examples: tf.Tensor) -> tfgnn.GraphTensor:
     """Parses a vector of `tfgnn.write_example` strings. An absent `multiplicity` means 1."""
     spec = tfgnn.create_graph_spec_from_schema_pb(schema)
-    fields = tf.io.parse_example(examples, tfgnn.get_io_spec(spec))
+    io_spec = tfgnn.get_io_spec(spec)
+    marks = [key for key in io_spec if key.startswith(_MARK)]
+    # Graphs that were built elsewhere, or by 0.1.0, have no mark.
+    fields = tf.io.parse_example(
+        examples, {key: io_spec[key] for key in io_spec if key not in marks}
+    )
+    fields |= {key: tf.ones_like(examples, tf.float32)[:, None] for key in marks}
     sizes = {key: tf.reshape(size, [-1]) for key, size in fields.items() if key.endswith("#size")}
 
     # Checked before merging, where one graph's surplus would silently become the next one's.

@@ -20,7 +20,8 @@ def serialized_graphs(
     """
     examples = [tf.train.Example() for _ in range(int(graph.num_components))]
     ones = np.ones(len(examples), int)
-    added = [(f"context/{name}", cells, ones) for name, cells in (context or {}).items()]
+    own = {name: values.numpy() for name, values in graph.context.features.items()}
+    added = [(f"context/{name}", cells, ones) for name, cells in {**own, **(context or {})}.items()]
     for key, values, counts in (*_fields(graph), *added):
         kind = {"f": "float_list", "i": "int64_list"}.get(values.dtype.kind, "bytes_list")
         flat = iter(values.ravel().tolist())

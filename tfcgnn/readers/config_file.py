@@ -7,6 +7,7 @@ import yaml
 
 from tfcgnn.errors import InputError
 from tfcgnn.readers import files
+from tfcgnn.settings.stored import upgraded
 
 MAX_CONFIG_BYTES = files.MEBIBYTE
 
@@ -19,7 +20,8 @@ def read_config_file(path: Path) -> dict[str, Any]:
             files.parse_json(text) if files.plain_name(path).endswith(".json") else _yaml(text)
         )
         if isinstance(content, dict) and "format_version" in content:
-            content = content.get("settings")
+            with files.library_errors("the config of a run"):
+                content = upgraded(content["settings"], content["format_version"])
         if not isinstance(content, dict):
             raise InputError("it must map settings to values, as in 'epochs: 50'.")
         return {str(name).strip().lower().replace("-", "_"): content[name] for name in content}

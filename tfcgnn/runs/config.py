@@ -9,17 +9,17 @@ from pydantic import TypeAdapter
 
 from tfcgnn import __version__
 from tfcgnn.errors import InputError
-from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.graphs.vocabulary import Vocabulary
+from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.readers import files
 from tfcgnn.readers.inputs import Inputs, read_inputs
 from tfcgnn.readers.layouts.data_sets import TableOptions
 from tfcgnn.readers.node_kind import NodeKind
 from tfcgnn.readers.radii import radii_by_number, radii_by_symbol
-from tfcgnn.settings.resolve import Settings, resolve
+from tfcgnn.settings.resolve import Settings
+from tfcgnn.settings.stored import FORMAT_VERSION, run_settings
 from tfcgnn.storage import write_json
 
-FORMAT_VERSION = 1
 CONFIG_FILE = "config.json"
 WEIGHTS_FILE = "weights.npz"
 
@@ -62,6 +62,10 @@ class RunConfig:
     def has_intervals(self) -> bool:
         return self.settings.training.ensemble > 1 and not self.targets[0].classes
 
+    @property
+    def recipe(self) -> GraphRecipe:
+        return GraphRecipe(self.settings, self.radii, self.node_kind)
+
     def read_inputs(self, inputs: Any, options: TableOptions) -> Inputs:
         """Builds graphs as they were built for training."""
         return read_inputs(inputs, GraphRecipe(self.settings, self.radii), options, self.node_kind)
@@ -90,9 +94,8 @@ class RunConfig:
             )
         content = files.read_json(path)
         with files.located(path), files.library_errors("the config of a run"):
-            files.check_version(content["format_version"], FORMAT_VERSION)
             return cls(
-                resolve(content["settings"]),
+                run_settings(content["settings"], content["format_version"]),
                 TypeAdapter(list[Target]).validate_python(content["targets"]),
                 TypeAdapter(NodeKind).validate_python(content["node_kind"]),
                 TypeAdapter(Vocabulary).validate_python(content["vocabulary"]),

@@ -1,7 +1,6 @@
 """The model that a run's config describes, with its outputs named after the targets."""
 
-import dataclasses
-import functools
+import json
 import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -11,36 +10,33 @@ import numpy as np
 import pandas as pd
 
 from tfcgnn.errors import InputWarning
-from tfcgnn.graph_schema.families import tensor_of
-from tfcgnn.graph_schema.from_spec import schema_of
 from tfcgnn.graphs.crystals.elements import HEAVIEST, symbol
-from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.keras2 import tf, tfgnn
-from tfcgnn.models.cgnn.network import CGNN
 from tfcgnn.models.ensemble import Ensemble, members_of
-from tfcgnn.models.kgnn.network import KGNN
 from tfcgnn.readers.inputs import Inputs
 from tfcgnn.runs.config import WEIGHTS_FILE, RunConfig
 from tfcgnn.runs.weights import load_weights
 from tfcgnn.serving.saved_model import Tensors, write_version
-from tfcgnn.settings.fields import KGNNSettings
 
 
 def network_of(config: RunConfig) -> tf.keras.Model:
     settings, targets = config.settings, config.targets
     sizes = [target.size for target in targets]
-    arguments: dict[str, Any] = dataclasses.asdict(settings.model) | {
-        "outputs": sum(sizes),
-        "mean": np.repeat([target.mean for target in targets], sizes),
-        "scale": np.repeat([target.scale for target in targets], sizes),
-    }
-    if isinstance(settings.model, KGNNSettings):
-        family, known = KGNN, dataclasses.asdict(config.vocabulary)
-    else:
-        family, known = CGNN, {"elements": config.vocabulary.labels}
-    member = functools.partial(family, settings.preset, **known, **arguments)
+
+    def member(name: str) -> tf.keras.Model:
+        network = config.recipe.family.network(
+            settings,
+            config.vocabulary,
+            outputs=sum(sizes),
+            mean=np.repeat([target.mean for target in targets], sizes),
+            scale=np.repeat([target.scale for target in targets], sizes),
+            name=name,
+        )
+        network.embedding.recipe = json.dumps(settings.recipe_mark())
+        return network
+
     if settings.training.ensemble == 1:
-        return member()
+        return member(settings.model.FAMILY)
     return Ensemble([member(name=f"member_{i}") for i in range(settings.training.ensemble)])
 
 
@@ -50,7 +46,7 @@ class Predictor:
         self.model = network_of(config)
 
     def tensor(self, graphs: Sequence[Any]) -> tfgnn.GraphTensor:
-        return tensor_of(graphs, self.config.settings, self.config.node_kind)
+        return self.config.recipe.tensor(graphs)
 
     def members(self, graph: tfgnn.GraphTensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Each member's outputs, as `[members, graphs, outputs]`, and their embeddings joined."""
@@ -113,11 +109,8 @@ class Predictor:
         return (self.tensor(graphs[start : start + size]) for start in starts)
 
     def export(self, base: Path) -> Path:
-        config, schema = self.config, schema_of(self.tensor([]).spec)
-        is_cgnn = not isinstance(config.settings.model, KGNNSettings)
-        takes_structures = is_cgnn and config.node_kind.labels == "elements"
-        recipe = GraphRecipe(config.settings, config.radii) if takes_structures else None
-        return write_version(base, self.model, self.readout, schema, recipe)
+        recipe = self.config.recipe
+        return write_version(base, self.model, self.readout, recipe.schema(), recipe)
 
     def _warn_of_new_labels(self, inputs: Inputs) -> None:
         seen, are_elements = (

@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from tfcgnn.errors import InputError
-from tfcgnn.graph_schema.crystal import crystal_tensor
 from tfcgnn.graph_schema.from_spec import schema_of
 from tfcgnn.graph_schema.ksets import hierarchy_tensor
-from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.models.cgnn.network import CGNN
 from tfcgnn.models.ensemble import members_of
 from tfcgnn.models.kgnn.network import KGNN
+from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.serving.saved_model import Tensors, write_version
 from tfcgnn.settings.presets import DEFAULT_PRESET
 from tfcgnn.settings.resolve import resolve_cgnn_graphs
@@ -43,7 +42,7 @@ def export(
     recipe = GraphRecipe(resolve_cgnn_graphs(settings.pop("preset", DEFAULT_PRESET), settings))
     if not model.built:
         raise InputError("the model has no weights yet. Train it, or call it on a graph first.")
-    of_crystals = crystal_tensor([], recipe.settings.model).spec
+    of_crystals = recipe.tensor([]).spec
     if schema is None:
         schema = schema_of(_spec_of(first) or of_crystals)
     plain = schema_of(tfgnn.create_graph_spec_from_schema_pb(schema))

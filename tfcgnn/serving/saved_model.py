@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from tfcgnn.graph_schema.parsing import parse_graphs
-from tfcgnn.graphs.recipe import GraphRecipe
+from tfcgnn.graph_schema.recipe_mark import marked
 from tfcgnn.keras2 import tf, tfgnn, without_autograph
 from tfcgnn.layers.shared.sparse import portable_ops
-from tfcgnn.models.cgnn.in_graph.bonds import bonded_graphs
 from tfcgnn.models.cgnn.in_graph.request import SPECS
+from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.serving import warm_up
 from tfcgnn.storage import atomic
 
@@ -56,11 +56,11 @@ def write_version(
             lambda examples: parse_graphs(schema, examples),
             {"examples": np.array([warm_up.smallest_example(schema)], object)},
         )
-        if recipe and not recipe.settings.model.hops:
+        if recipe and (build := recipe.family.in_graph_builder(recipe)):
             add(
                 ("structures", "embeddings"),
                 SPECS,
-                lambda inputs: bonded_graphs(inputs, recipe),
+                lambda inputs: marked(build(inputs), recipe.settings.recipe_mark()),
                 warm_up.CAESIUM_CHLORIDE,
             )
         options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)

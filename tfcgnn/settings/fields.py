@@ -1,6 +1,8 @@
 """Every setting, defined once: flags, config files and keyword arguments all derive from these.
 
-The defaults are those of the `cgnn` and `1-2-3-gnn` presets. Users never name a group.
+The defaults are those of the `cgnn` and `1-2-3-gnn` presets. They never change, as a graph's
+recipe lists only what differs from them. A new setting needs an entry in `stored.ADDED`. Users
+never name a group.
 """
 
 import os
@@ -28,7 +30,7 @@ def setting(default: Any, description: str, **bounds: Any) -> Any:
 
 @dataclass(frozen=True, config=STRICT)
 class BondSettings:
-    """Crystal graph"""
+    """Graphs"""
 
     radius_factor: float = setting(1.2, "reach of an atom, in volume-scaled radii", gt=0, le=4)
     shell_gap: float = setting(0.03, "smallest gap between two groups of neighbours", ge=0)
@@ -39,6 +41,7 @@ class BondSettings:
     shell_tolerance: float = setting(
         0.01, "atoms this much farther than the last of those count too, in angstrom", ge=1e-6, le=1
     )
+    quotient: bool = setting(True, "keep one node for each class of equivalent sites")
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -93,6 +96,7 @@ class CGNNSettings:
     dropout: float = setting(0.0, "dropout rate in the graph-level network", ge=0, lt=1)
     extensive: bool = setting(False, "the targets grow with the cell: multiply by the atom count")
 
+    FAMILY: ClassVar = "cgnn"
     # The settings above that decide the graphs, and not only the model.
     OF_GRAPHS: ClassVar = ("bond_lengths", "hops")
 
@@ -145,6 +149,7 @@ class KGNNSettings:
     )
     dropout: float = setting(0.5, "dropout rate in the head", ge=0, lt=1)
 
+    FAMILY: ClassVar = "kgnn"
     OF_GRAPHS: ClassVar = (
         *("orders", "sets", "hops", "neighbourhood"),
         *("local_rule", "start_from", "node_attributes"),

@@ -1,6 +1,9 @@
 """Named starting points: what each changes from the defaults."""
 
+from collections.abc import Mapping
 from typing import Any
+
+from tfcgnn.settings.fields import CGNNSettings, KGNNSettings
 
 DEFAULT_PRESET = "cgnn"
 DEFAULT_PRESET_FOR_GRAPHS = "1-2-3-gnn"
@@ -77,4 +80,15 @@ KGNN_PRESETS = {
     "1-2-3-gnn": _KGNN_TRAINING,
 }
 
-PRESETS = CGNN_PRESETS | KGNN_PRESETS
+PRESETS: dict[str, dict[str, Any]] = {}
+MODEL_SETTINGS: dict[str, Any] = {}  # the class that each preset's model has its settings in
+
+
+def add_presets(model_settings: Any, presets: Mapping[str, dict[str, Any]]) -> None:
+    PRESETS.update(presets)
+    MODEL_SETTINGS.update(dict.fromkeys(presets, model_settings))
+
+
+# Here as well as through their families, as --help needs them without NumPy.
+add_presets(CGNNSettings, CGNN_PRESETS)
+add_presets(KGNNSettings, KGNN_PRESETS)

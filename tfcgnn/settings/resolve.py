@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import json
 import reprlib
 from collections.abc import Iterable, Mapping
 from typing import Any, Generic, TypeVar
@@ -16,16 +17,15 @@ from tfcgnn.settings.fields import (
     RuntimeSettings,
     TrainingSettings,
 )
-from tfcgnn.settings.presets import CGNN_PRESETS, DEFAULT_PRESET, KGNN_PRESETS, PRESETS
-
-GROUPS: tuple[Any, ...] = (
-    TrainingSettings,
-    RuntimeSettings,
-    CGNNSettings,
-    KGNNSettings,
-    BondSettings,
+from tfcgnn.settings.presets import (
+    CGNN_PRESETS,
+    DEFAULT_PRESET,
+    KGNN_PRESETS,
+    MODEL_SETTINGS,
+    PRESETS,
 )
-Model_co = TypeVar("Model_co", bound=CGNNSettings | KGNNSettings, covariant=True)
+
+Model_co = TypeVar("Model_co", bound=Any, covariant=True)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,6 +51,46 @@ class Settings(Generic[Model_co]):
     def of_preset_and_graphs(self) -> dict[str, Any]:
         return {"preset": self.preset, **self.of_graphs()}
 
+    def recipe_mark(self) -> dict[str, Any]:
+        """The family, and the graph settings that are not the defaults. A new one changes none."""
+        changed = changed_from_defaults(self.graph) | changed_from_defaults(self.model)
+        own = {name: changed[name] for name in self.of_graphs() if name in changed}
+        return {"family": self.model.FAMILY, **own}
+
+
+def changed_from_defaults(group: Any) -> dict[str, Any]:
+    """As JSON would give them back."""
+    ours, defaults = dataclasses.asdict(group), dataclasses.asdict(type(group)())
+    return json.loads(
+        json.dumps({name: ours[name] for name in ours if ours[name] != defaults[name]})
+    )
+
+
+def settings_of_mark(mark: Mapping[str, Any]) -> "Settings[Any]":
+    """Settings that build the graphs of a `recipe_mark`."""
+    changes = dict(mark)
+    family = changes.pop("family")
+    presets = [name for name, group in MODEL_SETTINGS.items() if family == group.FAMILY]
+    if not presets:
+        raise InputError(f"the graphs are of the family '{family}', which is not registered.")
+    model = MODEL_SETTINGS[presets[0]]()
+    defaults = dataclasses.asdict(BondSettings()) | dataclasses.asdict(model)
+    return resolve({"preset": presets[0], **defaults, **changes})
+
+
+def preset_named(given: Any) -> str:
+    if (preset := str(given).strip().lower()) not in PRESETS:
+        raise InputError(f"unknown preset {reprlib.repr(given)}. Use one of {', '.join(PRESETS)}.")
+    return preset
+
+
+def groups_of(preset: str) -> tuple[Any, ...]:
+    return BondSettings, MODEL_SETTINGS[preset_named(preset)], TrainingSettings, RuntimeSettings
+
+
+def all_groups() -> tuple[Any, ...]:
+    return TrainingSettings, RuntimeSettings, *dict.fromkeys(MODEL_SETTINGS.values()), BondSettings
+
 
 def names_in(*groups: Any) -> list[str]:
     return [field.name for group in groups for field in dataclasses.fields(group)]
@@ -64,17 +104,10 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 def resolve(changes: Mapping[str, Any]) -> Settings[Any]:
     """Lays `changes` over the preset that they name, or over the default one."""
     values = dict(changes)
-    given = values.pop("preset", DEFAULT_PRESET)
-    if (preset := str(given).strip().lower()) not in PRESETS:
-        raise InputError(f"unknown preset {reprlib.repr(given)}. Use one of {', '.join(PRESETS)}.")
-    groups = (
-        BondSettings,
-        CGNNSettings if preset in CGNN_PRESETS else KGNNSettings,
-        TrainingSettings,
-        RuntimeSettings,
-    )
+    preset = preset_named(values.pop("preset", DEFAULT_PRESET))
+    groups = groups_of(preset)
     for name in values:
-        if name not in names_in(*GROUPS):
+        if name not in names_in(*all_groups()):
             hint = suggestion(name, names_in(*groups)) or " See tfcgnn-train --help."
             raise InputError(f"unknown setting '{name}'.{hint}")
         if name not in names_in(*groups):

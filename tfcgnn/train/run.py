@@ -94,7 +94,7 @@ class Runner:
         self, folder: Path, config: RunConfig, history: History, best_epoch: int, split: Split
     ) -> dict[str, Any]:
         """With the best weights in a model of their own: on one device, and in float32."""
-        from tfcgnn.train import plots  # not before the first step, as it is slow to load
+        from tfcgnn.train.tasks import plots  # not before the first step, as it is slow to load
 
         predictor, task = load_predictor(folder, config), history.task
         metrics = self._test(folder, predictor, task, split) | {"best_epoch": best_epoch}

@@ -8,14 +8,16 @@ from typing import Self
 import numpy as np
 
 from tfcgnn.errors import InputError
-from tfcgnn.graphs.arrays import arrays_in
+from tfcgnn.graphs.arrays import NOT_DIGESTED, arrays_in
 from tfcgnn.graphs.crystals.periodic_sets import Arrows, near_pairs
 from tfcgnn.graphs.indexing import cut, ranges, row_starts
-from tfcgnn.graphs.ksets.orders import Links, Order, reduced_order
+from tfcgnn.graphs.ksets.orders import Order, reduced_order
 from tfcgnn.graphs.refinement.quotient import (
+    Links,
     Partition,
     messages,
     multiset_hashes,
+    own_colours,
     quotient_edges,
     scramble,
     stable_colours,
@@ -91,6 +93,9 @@ class CrystalGraph:
     bond_multiplicity: np.ndarray
     lengths: np.ndarray = dataclasses.field(default_factory=lambda: np.zeros(0, np.float32))
     orders: tuple[Order, ...] = ()
+    node_of_site: np.ndarray = dataclasses.field(
+        default_factory=lambda: np.zeros(0, np.int32), metadata=NOT_DIGESTED
+    )
 
     @property
     def labels(self) -> np.ndarray:
@@ -113,24 +118,33 @@ class BondedSites:
         return len(self.sites)
 
     def quotient(self) -> CrystalGraph:
-        return _quotients([self], with_lengths=False, hops=0)[0]
+        return _quotients([self], with_lengths=False, hops=0, is_whole=False)[0]
 
-    def pair_sets(self, colours: np.ndarray, hops: int) -> Order:
+    def pair_sets(self, colours: np.ndarray, hops: int, is_whole: bool) -> Order:
         bonds = Arrows(self.receivers, self.senders, _known(self.cells))
         apart, members, local = near_pairs(self.size, bonds, hops)
-        return reduced_order(apart, Partition(colours), members, local)[0]
+        refine = own_colours if is_whole else stable_colours
+        order = reduced_order(apart, Partition(colours), members, local, refine=refine)[0]
+        if not is_whole:
+            return order
+        return dataclasses.replace(
+            order, members=order.members.one_by_one(), local=order.local.one_by_one()
+        )
 
 
 def quotients(
-    crystals: Sequence[BondedSites], with_lengths: bool, hops: int
+    crystals: Sequence[BondedSites], with_lengths: bool, hops: int, is_whole: bool = False
 ) -> list[CrystalGraph | InputError]:
-    """With `hops`, they also have the 2-sets of atoms that are at most so many bonds apart."""
-    build = functools.partial(_quotients, with_lengths=with_lengths, hops=hops)
+    """With `hops`, they also have the 2-sets of atoms that are at most so many bonds apart.
+
+    A graph that `is_whole` has a node for each site and an edge for each bond.
+    """
+    build = functools.partial(_quotients, with_lengths=with_lengths, hops=hops, is_whole=is_whole)
     return in_unions(build, crystals, lambda crystal: len(crystal.senders) / _BONDS_AT_ONCE)
 
 
 def _quotients(
-    crystals: Sequence[BondedSites], with_lengths: bool, hops: int
+    crystals: Sequence[BondedSites], with_lengths: bool, hops: int, is_whole: bool
 ) -> list[CrystalGraph]:
     union = Union([crystal.size for crystal in crystals])
     sites = Sites(*map(np.concatenate, zip(*(arrays_in(c.sites) for c in crystals), strict=True)))
@@ -140,9 +154,11 @@ def _quotients(
     if with_lengths:
         steps = np.round(np.concatenate([_known(c.lengths) for c in crystals]) / LENGTH_STEP)
 
-    colours = stable_colours(sites.colours(), senders, receivers, union.graph_of, steps)
+    refine = own_colours if is_whole else stable_colours
+    colours = refine(sites.colours(), senders, receivers, union.graph_of, steps)
     classes = Partition(colours, union.graph_of)
-    alike = Partition(messages(scramble(colours), senders, steps), union.graph_of[senders])
+    carried = own_colours(senders) if is_whole else messages(scramble(colours), senders, steps)
+    alike = Partition(carried, union.graph_of[senders])
     sent, to, counts = quotient_edges(np.arange(len(senders)), receivers, alike, classes)
     bonds = alike.representatives[sent]
     links = union.split_links(Links(classes.class_of[senders[bonds]], to, counts), classes, classes)
@@ -156,7 +172,8 @@ def _quotients(
         cut(classes.sizes, bounds),
         *zip(*links, strict=True),
         cut(lengths.astype(np.float32), to.searchsorted(bounds)),
-        [(crystal.pair_sets(own, hops),) if hops else () for crystal, own in coloured],
+        [(crystal.pair_sets(own, hops, is_whole),) if hops else () for crystal, own in coloured],
+        union.class_of_each(classes),
     )
     return list(graphs)
 

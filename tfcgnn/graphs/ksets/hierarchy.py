@@ -8,11 +8,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from tfcgnn.errors import InputError
+from tfcgnn.graphs.arrays import NOT_DIGESTED
 from tfcgnn.graphs.ksets import sets as ksets
-from tfcgnn.graphs.ksets.orders import NO_PAIRS, Links, Order, Refine, reduced_links, reduced_order
+from tfcgnn.graphs.ksets.orders import NO_PAIRS, Order, Refine, reduced_links, reduced_order
 from tfcgnn.graphs.ksets.plain import Adjacency, PlainGraph
 from tfcgnn.graphs.ksets.set_types import set_types
-from tfcgnn.graphs.refinement.quotient import Partition, scramble, stable_colours
+from tfcgnn.graphs.refinement.quotient import Links, Partition, scramble, stable_colours
 from tfcgnn.graphs.refinement.unions import Union, in_unions
 from tfcgnn.settings.fields import KGNNSettings
 
@@ -26,6 +27,7 @@ class Hierarchy:
     multiplicity: np.ndarray
     edges: Links
     orders: tuple[Order, ...]
+    node_of_site: np.ndarray = dataclasses.field(metadata=NOT_DIGESTED)  # for each node as read
 
 
 @dataclasses.dataclass(frozen=True)
@@ -88,7 +90,8 @@ def _build(graphs: Sequence[PlainGraph], settings: KGNNSettings, refine: Refine)
         union.split(part, classes) for part in (labels[chosen], attributes[chosen], classes.sizes)
     ]
     by_graph = [tuple(order[number] for order in orders) for number in range(len(graphs))]
-    return list(map(Hierarchy, *columns, union.split_links(edges, classes, classes), by_graph))
+    links = union.split_links(edges, classes, classes)
+    return list(map(Hierarchy, *columns, links, by_graph, union.class_of_each(classes)))
 
 
 def _sets(adjacency: Adjacency, sizes: list[int], k: int, settings: KGNNSettings) -> ksets.KSets:

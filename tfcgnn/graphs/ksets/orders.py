@@ -2,11 +2,11 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from tfcgnn.graphs.refinement.quotient import (
+    Links,
     Partition,
     multiset_hashes,
     quotient_edges,
@@ -17,12 +17,6 @@ from tfcgnn.graphs.refinement.quotient import (
 Pairs = tuple[np.ndarray, np.ndarray]  # senders and receivers
 Refine = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 NO_PAIRS = (np.zeros(0, int), np.zeros(0, int))
-
-
-class Links(NamedTuple):
-    senders: np.ndarray
-    receivers: np.ndarray
-    multiplicity: np.ndarray
 
 
 _NO_LINKS = Links(*np.zeros((3, 0), np.int32))

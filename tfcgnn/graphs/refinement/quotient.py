@@ -1,6 +1,7 @@
 """Colour refinement, and the quotient graph that has one node per colour."""
 
 import functools
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -76,6 +77,11 @@ def stable_colours(
     return np.where(is_moving[graph_of], np.arange(len(colours), dtype=np.uint64), colours)
 
 
+def own_colours(colours: np.ndarray, *_: np.ndarray | None) -> np.ndarray:
+    """In place of `stable_colours`, this keeps every node, in its place."""
+    return np.arange(len(colours), dtype=np.uint64)
+
+
 class Partition:
     """The classes of equal colour, in order of colour; with `graph_of`, graph by graph."""
 
@@ -100,6 +106,16 @@ class Partition:
 
     def __len__(self) -> int:
         return len(self.sizes)
+
+
+class Links(NamedTuple):
+    senders: np.ndarray
+    receivers: np.ndarray
+    multiplicity: np.ndarray
+
+    def one_by_one(self) -> Self:
+        senders, receivers = (ends.repeat(self.multiplicity) for ends in self[:2])
+        return type(self)(senders, receivers, np.ones_like(senders))
 
 
 def quotient_edges(

@@ -10,8 +10,7 @@ import numpy as np
 
 from tfcgnn.errors import InputError
 from tfcgnn.graphs.indexing import cut, row_starts
-from tfcgnn.graphs.ksets.orders import Links
-from tfcgnn.graphs.refinement.quotient import MAX_ROUNDS, Partition
+from tfcgnn.graphs.refinement.quotient import MAX_ROUNDS, Links, Partition
 
 _MAX_GRAPHS = 256  # so that a graph's number is a byte, which sorts fastest
 
@@ -34,6 +33,11 @@ class Union:
     def split(self, values: np.ndarray, classes: Partition) -> list[np.ndarray]:
         """A value for each class, graph by graph."""
         return cut(values, self.bounds(classes))
+
+    def class_of_each(self, classes: Partition) -> list[np.ndarray]:
+        """For each graph, the class of each of its nodes, counted from 0."""
+        own = classes.class_of - self.bounds(classes)[:-1].repeat(self.sizes)
+        return cut(own.astype(np.int32), np.append(self.starts, len(own)))
 
     def split_links(self, links: Links, sending: Partition, receiving: Partition) -> list[Links]:
         """The links of each graph, whose classes count from 0."""

@@ -1,15 +1,19 @@
 """The initial state of each node."""
 
 import dataclasses
+import json
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tfcgnn.errors import InputWarning
 from tfcgnn.graph_schema import names
+from tfcgnn.graph_schema.recipe_mark import check_same, mark_of
 from tfcgnn.graph_schema.segments import owners
-from tfcgnn.keras2 import tf, tfgnn
+from tfcgnn.keras2 import tf, tfgnn, traces_real_graphs
 from tfcgnn.layers.shared.base import Layer, serializable
 from tfcgnn.layers.shared.dense import Dense
 from tfcgnn.layers.shared.sparse import SparseMatrix
@@ -29,6 +33,8 @@ class NodeEmbedding(Layer):
         descriptors: Fixed features with a row per id from 0. A learned projection of them is added.
         feature_name: The feature that holds the ids or the vectors.
         weight_feature_name: The feature that weighs the ids. If it is absent, they weigh 1.
+        recipe: That of the graphs that it was trained on. It learns this in training, keeps it in
+            its config, and then refuses graphs that were built in another way.
 
     Call:
         `layer(graph, node_set_name=...)` gives `[nodes, units]`. It is a node set update.
@@ -42,6 +48,7 @@ class NodeEmbedding(Layer):
         descriptors: ArrayLike | None = None,
         feature_name: str = names.ATOMIC_NUMBER,
         weight_feature_name: str = names.OCCUPANCY,
+        recipe: str | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -54,6 +61,9 @@ class NodeEmbedding(Layer):
         self.feature_name = feature_name
         self.weight_feature_name = weight_feature_name
         self.dense = Dense(units, name="dense") if ids is None else None
+        self.recipe = recipe
+        self.last_recipe: str | None = None
+        self.warns_of_quotients = True
 
     def build(self, input_shape: Any) -> None:
         if self.vocabulary is not None:
@@ -75,7 +85,10 @@ class NodeEmbedding(Layer):
                 initializer=tf.keras.initializers.RandomUniform(-bound, bound),
             )
 
-    def call(self, graph: tfgnn.GraphTensor, *, node_set_name: str) -> tf.Tensor:
+    def call(
+        self, graph: tfgnn.GraphTensor, *, node_set_name: str, training: bool = False
+    ) -> tf.Tensor:
+        self._hold_to_one_recipe(graph, training)
         nodes = graph.node_sets[node_set_name]
         ids = nodes[self.feature_name]
         if self.dense is not None:
@@ -100,6 +113,23 @@ class NodeEmbedding(Layer):
             for values in (tf.ones_like(ids), tf.where(is_whole, tf.ones_like(ids), 0), ids)
         )
         return tf.where((entries == 1) & (wholes == 1) & (labels >= 0), labels, -1 - own)
+
+    def _hold_to_one_recipe(self, graph: tfgnn.GraphTensor, training: bool) -> None:
+        if not (traces_real_graphs() and (given := mark_of(graph.spec))):
+            return
+        if self.recipe is None:
+            self.last_recipe = json.dumps(given)
+            self.recipe = self.last_recipe if training is True else None
+            return
+        known = json.loads(self.recipe)
+        check_same(known, given)
+        if self.warns_of_quotients and "quotient" in known and "quotient" not in given:
+            warnings.warn(
+                "the model was trained on full graphs, and these are quotients. Unless all of its "
+                "layers honour multiplicity, its outputs are wrong. Use quotient=False.",
+                InputWarning,
+                stacklevel=2,
+            )
 
     def _mixes(self, nodes: tfgnn.NodeSet) -> SparseMatrix:
         """The vectors v_i, with a column per id."""

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +17,7 @@ from tfcgnn.layers.cgnn.kinds import refined
 from tfcgnn.layers.shared.base import serializable
 from tfcgnn.layers.shared.multiplicity import Edges
 from tfcgnn.layers.shared.sparse import on_plain_cpu
+from tfcgnn.models.base import Network
 from tfcgnn.models.states import updated, with_edges_updated, with_state
 from tfcgnn.settings.edge_kinds import EDGE_KINDS
 from tfcgnn.settings.fields import CGNNSettings
@@ -27,7 +28,7 @@ _PAIRS = sets(2)
 
 
 @serializable
-class CGNN(tf.keras.Model):
+class CGNN(Network):
     """CGNN (Yamamoto 2019): maps a graph of merged crystals to `[crystals, outputs]`.
 
     Args:
@@ -36,8 +37,11 @@ class CGNN(tf.keras.Model):
         elements: The atomic numbers that get a learned vector. By default, all do.
         mean: The typical value of each target; per atom, if the model is extensive.
         scale: The typical spread of each target; likewise.
+        recipe: That of the training graphs, which it learns in training and keeps in its config.
         **settings: Changes to the preset's model settings, such as `width=128`.
     """
+
+    _SETTINGS_OF_THE_SCHEMA = CGNNSettings.OF_GRAPHS
 
     def __init__(
         self,
@@ -48,6 +52,7 @@ class CGNN(tf.keras.Model):
         mean: ArrayLike = 0.0,
         scale: ArrayLike = 1.0,
         name: str = "cgnn",
+        recipe: str | None = None,
         **settings: Any,
     ) -> None:
         super().__init__(name=name)
@@ -87,13 +92,11 @@ class CGNN(tf.keras.Model):
             extensive_in=ATOMS if chosen.extensive else None,
             name="output",
         )
-        self(crystal_tensor([], chosen))  # creates the weights, so that they can be loaded at once
-
-    def call(self, graph: tfgnn.GraphTensor) -> tf.Tensor:
-        return self.regression(graph, state=self.embed(graph))
+        self._create_weights(crystal_tensor([], chosen), recipe)
 
     def embed(self, graph: tfgnn.GraphTensor) -> tf.Tensor:
         """Each crystal's vector, of which the outputs are a linear function."""
+        self._check_schema(graph)
         after_blocks = []
         graph = updated(graph, ATOMS, self.embedding)
         if self.lengths is not None:
@@ -114,19 +117,8 @@ class CGNN(tf.keras.Model):
         return self.head(graph, state=pooled)
 
     def get_config(self) -> dict[str, Any]:
-        return {
-            "name": self.name,
-            "preset": self.preset,
-            "outputs": self.regression.units,
-            "elements": np.asarray(self.embedding.vocabulary).tolist(),
-            "mean": self.regression.mean.tolist(),
-            "scale": self.regression.scale.tolist(),
-            **dataclasses.asdict(self.settings),
-        }
-
-    @classmethod
-    def from_config(cls, config: dict[str, Any]) -> Self:
-        return cls(**config)
+        elements = np.asarray(self.embedding.vocabulary).tolist()
+        return super().get_config() | {"elements": elements, **dataclasses.asdict(self.settings)}
 
 
 def _set_updates(settings: CGNNSettings) -> list[tf.keras.layers.Layer]:

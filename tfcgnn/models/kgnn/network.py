@@ -1,7 +1,8 @@
 """The hierarchical k-GNN."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Sequence
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
@@ -9,17 +10,19 @@ from numpy.typing import ArrayLike
 from tfcgnn import layers
 from tfcgnn.graph_schema import names
 from tfcgnn.graph_schema.ksets import hierarchy_tensor
+from tfcgnn.graph_schema.recipe_mark import mark_of
 from tfcgnn.graph_schema.vocabulary import vocabulary_of
 from tfcgnn.graphs.vocabulary import Vocabulary
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.layers.shared.base import serializable
 from tfcgnn.layers.shared.dense import Dense
+from tfcgnn.models.base import Network
 from tfcgnn.models.states import updated, with_state
 from tfcgnn.settings.resolve import resolve_kgnn
 
 
 @serializable
-class KGNN(tf.keras.Model):
+class KGNN(Network):
     """A k-GNN (Morris et al. 2019): maps merged graphs from `kset_graphs` to `[graphs, outputs]`.
 
     `KGNN.for_graphs` fills in the arguments that come from the data.
@@ -33,8 +36,11 @@ class KGNN(tf.keras.Model):
         outputs: The number of targets, or of classes, for which the outputs are logits.
         mean: The typical value of each target.
         scale: Its typical spread.
+        recipe: That of the training graphs, which it learns in training and keeps in its config.
         **settings: Changes to the preset's settings, the same as were given to `kset_graphs`.
     """
+
+    _SETTINGS_OF_THE_SCHEMA = ("orders", "neighbourhood")
 
     def __init__(
         self,
@@ -48,6 +54,7 @@ class KGNN(tf.keras.Model):
         mean: ArrayLike = 0.0,
         scale: ArrayLike = 1.0,
         name: str = "kgnn",
+        recipe: str | None = None,
         **settings: Any,
     ) -> None:
         super().__init__(name=name)
@@ -86,12 +93,13 @@ class KGNN(tf.keras.Model):
             list(chosen.head), activation=chosen.activation, dropout=chosen.dropout, name="head"
         )
         self.regression = layers.LinearOutput(outputs, mean=mean, scale=scale, name="output")
-        # Creates the weights, so that they can be loaded at once.
-        self(hierarchy_tensor([], chosen, len(attribute_mean)))
+        self._create_weights(hierarchy_tensor([], chosen, len(attribute_mean)), recipe)
 
     @classmethod
     def for_graphs(cls, graphs: tfgnn.GraphTensor, preset: str, **arguments: Any) -> Self:
-        """A model that knows the labels, types and attributes of the training graphs."""
+        """A model that knows the labels, types, attributes and recipe of the training graphs."""
+        if mark := mark_of(graphs.spec):
+            arguments.setdefault("recipe", json.dumps(mark))
         return cls(preset, **dataclasses.asdict(vocabulary_of([graphs])), **arguments)
 
     def _order(self, name: str, types: Sequence[int]) -> list[tf.keras.layers.Layer]:
@@ -116,11 +124,9 @@ class KGNN(tf.keras.Model):
         ]
         return [start, *convs]
 
-    def call(self, graph: tfgnn.GraphTensor) -> tf.Tensor:
-        return self.regression(graph, state=self.embed(graph))
-
     def embed(self, graph: tfgnn.GraphTensor) -> tf.Tensor:
         """Each graph's vector, of which the outputs are a linear function."""
+        self._check_schema(graph)
         state = self.embedding(graph, node_set_name=names.NODES)
         if self.attributes is not None:
             known, values = self.vocabulary, graph.node_sets[names.NODES][names.ATTRIBUTES]
@@ -134,16 +140,5 @@ class KGNN(tf.keras.Model):
         return self.head(graph, state=self.readout(graph))
 
     def get_config(self) -> dict[str, Any]:
-        return {
-            "name": self.name,
-            "preset": self.preset,
-            "outputs": self.regression.units,
-            "mean": self.regression.mean.tolist(),
-            "scale": self.regression.scale.tolist(),
-            **dataclasses.asdict(self.vocabulary),
-            **dataclasses.asdict(self.settings),
-        }
-
-    @classmethod
-    def from_config(cls, config: Mapping[str, Any]) -> Self:
-        return cls(**config)
+        known, chosen = dataclasses.asdict(self.vocabulary), dataclasses.asdict(self.settings)
+        return super().get_config() | known | chosen

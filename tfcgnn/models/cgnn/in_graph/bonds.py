@@ -7,13 +7,13 @@ from tfcgnn.graph_schema import names
 from tfcgnn.graphs.crystals.bonds import OVERLAP_DISTANCE, OVERLAP_RATIO
 from tfcgnn.graphs.crystals.crystal import LENGTH_STEP
 from tfcgnn.graphs.crystals.nearest_groups import TIE
-from tfcgnn.graphs.recipe import GraphRecipe
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.models.cgnn.in_graph.lattices import volumes
 from tfcgnn.models.cgnn.in_graph.refusals import MAX_BONDS, limited, unless
 from tfcgnn.models.cgnn.in_graph.request import Crystals, read_request
 from tfcgnn.models.cgnn.in_graph.search import Neighbours, pairs_within
 from tfcgnn.models.cgnn.in_graph.shells import nearest_shells
+from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.settings.fields import BondSettings
 
 

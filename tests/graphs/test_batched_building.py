@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.support import binary, random_structure
 from tfcgnn import InputError
 from tfcgnn.graphs.arrays import graph_digest
-from tfcgnn.graphs.recipe import GraphRecipe
+from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.readers.structures.objects import from_structure
 from tfcgnn.settings.resolve import resolve
 

@@ -1,0 +1,63 @@
+"""What the networks of all families share."""
+
+import abc
+from typing import Any, ClassVar, Self
+
+from tfcgnn import layers
+from tfcgnn.graph_schema.recipe_mark import check_same, mark_of
+from tfcgnn.keras2 import tf, tfgnn, traces_real_graphs
+from tfcgnn.settings.resolve import changed_from_defaults
+
+
+class Network(tf.keras.Model):
+    """A body that gives each graph a vector, and a linear output on that.
+
+    Attributes:
+        preset: The name that it started from.
+        settings: Its family's settings.
+        embedding: Its first layer, which also remembers the recipe of the training graphs.
+        head: The layers after the pooling.
+        regression: The linear output.
+    """
+
+    preset: str
+    settings: Any
+    embedding: layers.NodeEmbedding
+    head: tf.keras.layers.Layer
+    regression: layers.LinearOutput
+    _SETTINGS_OF_THE_SCHEMA: ClassVar[tuple[str, ...]] = ()  # which its layers depend on
+
+    def call(self, graph: tfgnn.GraphTensor) -> tf.Tensor:
+        return self.regression(graph, state=self.embed(graph))
+
+    @abc.abstractmethod
+    def embed(self, graph: tfgnn.GraphTensor) -> tf.Tensor:
+        """Each graph's vector, of which the outputs are a linear function."""
+
+    def _create_weights(self, no_graphs: tfgnn.GraphTensor, recipe: str | None) -> None:
+        """The constructor's last step, so that weights can be loaded at once."""
+        self._has_weights = False
+        self.embedding.warns_of_quotients = False  # as all of our layers honour multiplicity
+        self(no_graphs)
+        self.embedding.recipe, self.embedding.last_recipe = recipe, None
+        self._has_weights = True
+
+    def _check_schema(self, graph: tfgnn.GraphTensor) -> None:
+        if self._has_weights and traces_real_graphs() and (mark := mark_of(graph.spec)):
+            used = ("family", *self._SETTINGS_OF_THE_SCHEMA)
+            own = {"family": self.settings.FAMILY, **changed_from_defaults(self.settings)}
+            check_same(*({name: one[name] for name in used if name in one} for one in (own, mark)))
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "preset": self.preset,
+            "outputs": self.regression.units,
+            "mean": self.regression.mean.tolist(),
+            "scale": self.regression.scale.tolist(),
+            "recipe": self.embedding.recipe,
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        return cls(**config)
