@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 from tfcgnn import layers
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.layers.cgnn.kinds import refined
+from tfcgnn.layers.cgnn.sharing import shared_by_kind
 from tfcgnn.layers.shared.multiplicity import Edges
+from tfcgnn.models.states import with_state
 
 NODES = 12
 
@@ -71,12 +73,19 @@ def test_a_convolution_by_kinds_is_the_one_by_edges(tag, has_edge_net, seed, cou
     finally:
         tf.keras.mixed_precision.set_global_policy("float32")
 
-    def results(**hints):
+    def results(share=False):
         kept = conv.get_weights()
+
+        def compute(graph, by_kind):  # as CGNN does: the table is within what is shared
+            graph = with_state(graph, "n", tf.gather(table, kinds))
+            labels = tf.constant(kinds) if by_kind else None
+            return conv(graph, edge_set_name="e", training=True, kinds=labels)
+
+        graph = random_graph(seed, count, most=1 if tag == tfgnn.SOURCE else 2)
         with tf.GradientTape() as tape:
-            most = 1 if tag == tfgnn.SOURCE else 2
-            graph = random_graph(seed, count, most, hidden_state=tf.gather(table, kinds))
-            outputs = conv(graph, edge_set_name="e", training=True, **hints)
+            outputs = (
+                shared_by_kind(compute, graph, in_training=True) if share else compute(graph, False)
+            )
             loss = tf.reduce_sum(tf.sin(outputs))
         gradients = tape.gradient(loss, [table, *conv.trainable_weights])
         found = [outputs, *map(tf.convert_to_tensor, gradients), *conv.get_weights()]
@@ -84,5 +93,5 @@ def test_a_convolution_by_kinds_is_the_one_by_edges(tag, has_edge_net, seed, cou
         return found
 
     results()
-    for ours, theirs in zip(results(kinds=tf.constant(kinds)), results(), strict=True):
+    for ours, theirs in zip(results(share=True), results(), strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-4)

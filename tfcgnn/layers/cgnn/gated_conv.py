@@ -5,6 +5,7 @@ from typing import Any
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.layers.cgnn.edge_input import EdgeInput
 from tfcgnn.layers.cgnn.kinds import KindPairs
+from tfcgnn.layers.cgnn.sharing import shared_by_kind
 from tfcgnn.layers.shared.base import Layer, serializable
 from tfcgnn.layers.shared.dense import Dense
 from tfcgnn.layers.shared.multiplicity import Edges
@@ -68,6 +69,16 @@ class GatedConv(Layer):
 
     def call(
         self, graph: tfgnn.GraphTensor, *, edge_set_name: str, kinds: tf.Tensor | None = None
+    ) -> tf.Tensor:
+        def total(graph: tfgnn.GraphTensor, by_kind: bool) -> tf.Tensor:
+            return self._total(graph, edge_set_name, kinds if by_kind else None)
+
+        if kinds is None:
+            return total(graph, False)
+        return shared_by_kind(total, graph, in_training=False)
+
+    def _total(
+        self, graph: tfgnn.GraphTensor, edge_set_name: str, kinds: tf.Tensor | None
     ) -> tf.Tensor:
         edges = Edges(graph, edge_set_name, self.receiver_tag)
         sender_rows, edge_rows = edges.senders, None

@@ -14,6 +14,7 @@ from tfcgnn.graphs.crystals.elements import HEAVIEST, periodic_table_features
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.layers.cgnn import edge_layers
 from tfcgnn.layers.cgnn.kinds import refined
+from tfcgnn.layers.cgnn.sharing import shared_by_kind
 from tfcgnn.layers.shared.base import serializable
 from tfcgnn.layers.shared.multiplicity import Edges
 from tfcgnn.layers.shared.sparse import on_plain_cpu
@@ -97,12 +98,18 @@ class CGNN(Network):
     def embed(self, graph: tfgnn.GraphTensor) -> tf.Tensor:
         """Each crystal's vector, of which the outputs are a linear function."""
         self._check_schema(graph)
+        # Atoms that the blocks cannot yet tell apart share their messages, unless lengths differ.
+        if self.lengths is None and on_plain_cpu():
+            pooled = shared_by_kind(self._pooled, graph, in_training=True)
+        else:
+            pooled = self._pooled(graph, False)
+        return self.head(graph, state=pooled)
+
+    def _pooled(self, graph: tfgnn.GraphTensor, by_kind: bool) -> tf.Tensor:
         after_blocks = []
         graph = updated(graph, ATOMS, self.embedding)
         if self.lengths is not None:
             graph = with_edges_updated(graph, BONDS, self.lengths)
-        # Atoms that the blocks cannot yet tell apart share their messages, unless lengths differ.
-        by_kind = self.lengths is None and on_plain_cpu()
         kinds = self.embedding.kinds(graph, node_set_name=ATOMS) if by_kind else None
         for block in self.blocks:
             graph = with_state(graph, ATOMS, block(graph, node_set_name=ATOMS, kinds=kinds))
@@ -114,7 +121,7 @@ class CGNN(Network):
             for update in self.set_updates:
                 graph = updated(graph, _PAIRS, update)
             pooled = tf.concat([pooled, self.set_readout(graph)], axis=1)
-        return self.head(graph, state=pooled)
+        return pooled
 
     def get_config(self) -> dict[str, Any]:
         elements = np.asarray(self.embedding.vocabulary).tolist()
