@@ -14,8 +14,14 @@ class ConvBlock(Layer):
 
     The norm and f after the shortcut are options of the original program; the paper has neither.
 
+    Example:
+        >>> block = layers.ConvBlock(layers.GatedConv(4), layers.MFCNet(8))
+        >>> block(crystals, node_set_name="atoms").shape
+        TensorShape([2, 8])
+
     Args:
         conv: A `GatedConv`, with or without an EdgeNet, or any other TF-GNN convolution.
+            TF-GNN's own ignore `multiplicity`, and need graphs built with `quotient=False`.
         mfc_net: An optional `MFCNet`.
         edge_set_name: The edges to convolve over. It can be left out if only one edge set leads
             to the node set.
@@ -23,7 +29,7 @@ class ConvBlock(Layer):
         use_batch_norm: Batch norm after the shortcut, with statistics over nodes.
 
     Call:
-        `layer(graph, node_set_name=...)` gives the nodes' new state. It is a node set update.
+        `layer(graph, node_set_name=...)` gives `[nodes, state size]`. It is a node set update.
         `kinds=` is passed on to a `GatedConv`.
     """
 

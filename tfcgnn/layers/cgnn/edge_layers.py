@@ -60,8 +60,15 @@ class EdgeLayer(Layer):
 class BilinearEdgeLayer(EdgeLayer):
     """The original EdgeNet layer (Yamamoto 2019): f(sum_pq h_i[p] B[p, q, :] e[q]).
 
-    Its memory is proportional to edges x width, in training too. For the arguments and the call,
-    see `EdgeLayer`.
+    Its memory is proportional to edges x width, in training too. For the arguments, see
+    `EdgeLayer`.
+
+    Example:
+        >>> layers.BilinearEdgeLayer(4)(crystals, edge_set_name="bonds").shape
+        TensorShape([3, 4])
+
+    Call:
+        `layer(graph, edge_set_name=...)` gives `[edges, units]`. It is an edge set update.
     """
 
     def __init__(self, units: int, **kwargs: Any) -> None:
@@ -80,10 +87,17 @@ class FastEdgeLayer(EdgeLayer):
     """The fast EdgeNet layer (Yamamoto 2019): f((h_i W_he) * (e W_ee)).
 
     Batch norm acts on each factor. As in the original program, that of h_i has statistics over
-    nodes. For the other arguments and the call, see `EdgeLayer`.
+    nodes. For the other arguments, see `EdgeLayer`.
+
+    Example:
+        >>> layers.FastEdgeLayer(4)(crystals, edge_set_name="bonds").shape
+        TensorShape([3, 4])
 
     Args:
         activate_factors: Use the second form, f(h_i W_he) * f(e W_ee).
+
+    Call:
+        `layer(graph, edge_set_name=...)` gives `[edges, units]`. It is an edge set update.
     """
 
     def __init__(self, units: int, *, activate_factors: bool = False, **kwargs: Any) -> None:
@@ -103,10 +117,17 @@ class FastEdgeLayer(EdgeLayer):
 class AdditiveEdgeLayer(EdgeLayer):
     """f(h_i W_he + e W_ee). It is not in the paper; the `cgnn` preset uses it.
 
-    For the other arguments and the call, see `EdgeLayer`.
+    For the other arguments, see `EdgeLayer`.
+
+    Example:
+        >>> layers.AdditiveEdgeLayer(4)(crystals, edge_set_name="bonds").shape
+        TensorShape([3, 4])
 
     Args:
         add_sender: Also add h_j W_se, for when e is a feature of the edge.
+
+    Call:
+        `layer(graph, edge_set_name=...)` gives `[edges, units]`. It is an edge set update.
     """
 
     def __init__(self, units: int, *, add_sender: bool = False, **kwargs: Any) -> None:
@@ -131,12 +152,19 @@ class AdditiveEdgeLayer(EdgeLayer):
 class AggregateEdgeLayer(EdgeLayer):
     """The aggregate EdgeNet layer (Yamamoto 2019): f(sum_l g(B_l(f(h_i W_l), f(e V_l))) U_l).
 
-    For the other arguments and the call, see `EdgeLayer`.
+    For the other arguments, see `EdgeLayer`.
+
+    Example:
+        >>> layers.AggregateEdgeLayer(4, cardinality=2)(crystals, edge_set_name="bonds").shape
+        TensorShape([3, 4])
 
     Args:
         cardinality: The number of bilinear maps B_l.
         branch_width: The size of their inputs and outputs.
         branch_activation: g. The original program has ELU here, and the paper has none.
+
+    Call:
+        `layer(graph, edge_set_name=...)` gives `[edges, units]`. It is an edge set update.
     """
 
     def __init__(

@@ -15,11 +15,15 @@ from tfcgnn.layers.shared.multiplicity import Edges
 class EdgeResNet(Layer):
     """An EdgeNet layer with a shortcut (Yamamoto 2019): e W_s + layer(h_i, e).
 
+    Example:
+        >>> layers.EdgeResNet(layers.FastEdgeLayer(4))(crystals, edge_set_name="bonds").shape
+        TensorShape([3, 4])
+
     Args:
         layer: The EdgeNet layer, which also decides what e is.
 
     Call:
-        As for `layer`. It is an edge set update.
+        `layer(graph, edge_set_name=...)` gives `[edges, layer.units]`. It is an edge set update.
     """
 
     def __init__(self, layer: EdgeLayer, **kwargs: Any) -> None:
@@ -38,13 +42,19 @@ class EdgeResNet(Layer):
 
 @serializable
 class EdgeNet(Layer):
-    """A stack of EdgeNet layers (Yamamoto 2019), each taking the edge state of the one before.
+    """A stack of EdgeNet layers (Yamamoto 2019): e = layer(h_i, e), layer by layer.
+
+    Example:
+        >>> net = layers.EdgeNet([layers.FastEdgeLayer(6), layers.FastEdgeLayer(4)])
+        >>> net(crystals, edge_set_name="bonds").shape
+        TensorShape([3, 4])
 
     Args:
         layers: EdgeNet layers or `EdgeResNet`s. The first decides what the input is.
 
     Call:
-        As for a single layer. It is an edge set update.
+        `layer(graph, edge_set_name=...)` gives `[edges, layers[-1].units]`.
+        It is an edge set update.
     """
 
     def __init__(self, layers: Sequence[EdgeLayer | EdgeResNet], **kwargs: Any) -> None:

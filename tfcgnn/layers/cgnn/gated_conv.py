@@ -18,6 +18,10 @@ class GatedConv(Layer):
     x_j is the output of `edge_net`, else the feature `edge_input_feature`, else the sender's state
     h_j. With h_j, the whole message is computed once per node instead of once per edge.
 
+    Example:
+        >>> layers.GatedConv(4)(crystals, edge_set_name="bonds").shape
+        TensorShape([2, 4])
+
     Args:
         units: Size of the result.
         edge_net: An `EdgeNet`, or a single one of its layers.
@@ -27,13 +31,15 @@ class GatedConv(Layer):
         use_batch_norm: Batch norm on the gate and the value, with statistics over edges.
         use_bias: Biases in both, unless there is a batch norm.
         scale: Multiplies the sum. With many neighbours, one over their number steadies training.
-        receiver_tag: The end of an edge that receives.
+        receiver_tag: The end of an edge that receives. On a quotient, SOURCE raises an error
+            unless every source stands for one node.
 
     Call:
         `layer(graph, edge_set_name=...)` gives `[receivers, units]`. It is a convolution for
         `tfgnn.keras.layers.NodeSetUpdate` or `ConvBlock`. `kinds=` labels the nodes that have the
         same state, as `NodeEmbedding.kinds` does, to compute a message once per pair of labels.
         That needs edges within one node set, and without a feature as their input.
+        It changes no output and no gradient, and speeds up only prediction.
     """
 
     def __init__(

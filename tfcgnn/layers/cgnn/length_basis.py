@@ -17,8 +17,13 @@ _TREND_GAIN = 8.0  # gives the bonds of real crystals a spread of about 2
 class LengthBasis(Layer):
     """Expands a length d in Gaussians of ln d, followed by 8 ln(d / typical) itself.
 
-    The Gaussians' centres are one standard deviation apart, so short bonds are resolved best. The
-    last feature carries trends to lengths that training has few of, which small data sets need.
+    Gaussian k is exp(-(ln d - c_k)^2 / 2 s^2). The c_k are s apart, so short bonds are resolved
+    best. The last feature carries trends to lengths that training has few of, which small data
+    sets need.
+
+    Example:
+        >>> layers.LengthBasis(4)(crystals, edge_set_name="bonds").shape
+        TensorShape([3, 4])
 
     Args:
         units: The number of features.

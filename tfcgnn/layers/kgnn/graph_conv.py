@@ -13,6 +13,10 @@ from tfcgnn.layers.shared.multiplicity import Edges, only_edge_set_into
 class GraphConv(Layer):
     """The 1-GNN layer (Morris et al. 2019): f(h_v W_1 + sum_{w in N(v)} h_w W_2 + b).
 
+    Example:
+        >>> layers.GraphConv(4)(paths, node_set_name="nodes").shape
+        TensorShape([2, 4])
+
     Args:
         units: Size of the new state.
         aggregation: What takes the place of the sum: "sum", "mean" or "max". With no neighbour,
@@ -23,7 +27,8 @@ class GraphConv(Layer):
         use_bias: Add b, which the paper leaves out and the authors' code has.
         edge_set_name: The edges to convolve over. It can be left out if only one edge set leads
             to the node set.
-        receiver_tag: The end of an edge that receives.
+        receiver_tag: The end of an edge that receives. On a quotient, SOURCE raises an error
+            unless every source stands for one node.
 
     Call:
         `layer(graph, node_set_name=...)` gives `[nodes, units]`. It is a node set update.

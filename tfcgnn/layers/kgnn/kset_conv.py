@@ -21,6 +21,10 @@ class KSetConv(Layer):
     N(s) is the sets that share k-1 nodes with s, N_L(s) the local ones, and N_G(s) the rest. N(s)
     is never listed: every set sends to its (k-1)-subsets and gets their sums back, less itself.
 
+    Example:
+        >>> layers.KSetConv(6)(paths, node_set_name="sets_2").shape
+        TensorShape([4, 6])
+
     Args:
         units: Size of the new state.
         neighbourhood: The form.

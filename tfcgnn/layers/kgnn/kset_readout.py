@@ -10,7 +10,11 @@ from tfcgnn.layers.shared.pooling import NodePooling
 
 @serializable
 class KSetReadout(Layer):
-    """The k-GNN readout (Morris et al. 2019): each order's pooled states, joined end to end.
+    """The k-GNN readout (Morris et al. 2019): [mean_v h_v, mean_s h_s, ...], a part per order.
+
+    Example:
+        >>> layers.KSetReadout(["nodes", "sets_2"])(paths).shape
+        TensorShape([1, 16])
 
     Args:
         node_set_names: The node set of each order. One that is empty in a graph gives zeros.

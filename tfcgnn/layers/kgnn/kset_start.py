@@ -21,6 +21,11 @@ class KSetStart(Layer):
     The u are whatever sends along the edge set: the (k-1)-subsets of s, as in the paper, or its
     nodes, as in the authors' code. A type outside `types` has a one-hot vector of zeros.
 
+    Example:
+        >>> types = set(paths.node_sets["sets_2"]["type"].numpy())
+        >>> layers.KSetStart(6, sorted(types))(paths, node_set_name="sets_2").shape
+        TensorShape([4, 6])
+
     Args:
         units: Size of the state.
         types: The isomorphism types that get a row of W.

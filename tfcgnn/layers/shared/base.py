@@ -6,17 +6,20 @@ from typing import Any, Self
 import numpy as np
 
 from tfcgnn.keras2 import tf
+from tfcgnn.layers.shared.saving import PACKAGE, refuse_keras_file_with_graph_input
 
-serializable = tf.keras.utils.register_keras_serializable(package="tfcgnn")
+serializable = tf.keras.utils.register_keras_serializable(package=PACKAGE)
 
 
 class Layer(tf.keras.layers.Layer):
     """A layer that keeps each argument of its constructor in an attribute of the same name."""
 
     def get_config(self) -> dict[str, Any]:
+        refuse_keras_file_with_graph_input()
         config: dict[str, Any] = super().get_config()
         for cls in type(self).__mro__[: type(self).__mro__.index(Layer)]:
-            for name in inspect.signature(cls.__init__).parameters:  # type: ignore[misc]
+            own = vars(cls).get("__init__")
+            for name in inspect.signature(own).parameters if own else ():
                 if name not in ("self", "args", "kwargs", *config):
                     config[name] = _to_plain(getattr(self, name))
         return config
@@ -60,7 +63,9 @@ def _to_plain(value: Any) -> Any:
 
 def _from_plain(value: Any) -> Any:
     if isinstance(value, dict) and "class_name" in value:
-        return tf.keras.layers.deserialize(value)
+        # While it reads an HDF5 file, Keras looks a class up by this entry alone.
+        name = value.get("registered_name") or value["class_name"]
+        return tf.keras.layers.deserialize(value | {"class_name": name})
     if isinstance(value, list | tuple):
         return [_from_plain(item) for item in value]
     return value

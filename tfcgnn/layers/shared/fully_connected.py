@@ -33,6 +33,10 @@ class _DenseStack(Layer):
 class MFCNet(_DenseStack):
     """CGNN's multi-layer fully connected network (Yamamoto 2019): h = f(h W_c), layer by layer.
 
+    Example:
+        >>> layers.MFCNet([6, 4])(crystals, node_set_name="atoms").shape
+        TensorShape([2, 4])
+
     Args:
         units: The size of each layer, or one number for a single layer.
         activation: f, by name.
@@ -68,6 +72,10 @@ class MFCNet(_DenseStack):
 @serializable
 class GraphLevelNet(_DenseStack):
     """CGNN's graph-level network (Yamamoto 2019): G = f(G W_g + b_g), layer by layer.
+
+    Example:
+        >>> layers.GraphLevelNet([6, 4])(crystals).shape
+        TensorShape([1, 4])
 
     Args:
         units: The size of each layer, or one number for a single layer.

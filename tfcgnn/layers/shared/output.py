@@ -15,6 +15,10 @@ from tfcgnn.layers.shared.multiplicity import Nodes
 class LinearOutput(Layer):
     """CGNN's linear regression (Yamamoto 2019), in the targets' units: (G w_r + b_r) scale + mean.
 
+    Example:
+        >>> layers.LinearOutput(2, mean=[-1.5, 2.0], scale=[1.1, 1.6])(crystals).shape
+        TensorShape([1, 2])
+
     Args:
         units: The number of targets.
         mean: The typical value of each target, so that training can start near it.

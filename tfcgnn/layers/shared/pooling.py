@@ -13,6 +13,10 @@ from tfcgnn.layers.shared.multiplicity import Nodes, graph_multiplicity
 class NodePooling(Layer):
     """CGNN's pooling (Yamamoto 2019): the mean of h_i, or of sigmoid(h_i W + b) * h_i.
 
+    Example:
+        >>> layers.NodePooling(gated=True)(crystals, node_set_name="atoms").shape
+        TensorShape([1, 8])
+
     Args:
         gated: Use the gate.
         reduce_type: "mean", as in the paper, or "sum".
@@ -44,6 +48,11 @@ class BlockPooling(Layer):
     """CGNN's graph-level representation (Yamamoto 2019), from the last block or from all.
 
     With g_t the `NodePooling` of block t, it is f(g_T) for one block and f(sum_t g_t W_t) for more.
+
+    Example:
+        >>> later = layers.CGNNGraphUpdate(8)(crystals)
+        >>> layers.BlockPooling("atoms", blocks=2)([crystals, later]).shape
+        TensorShape([1, 8])
 
     Args:
         node_set_name: The nodes to pool.
