@@ -1,21 +1,25 @@
 """Several models of one architecture, as one."""
 
 from collections.abc import Sequence
+from typing import Any, Self
 
 import numpy as np
 
 from tfcgnn.keras2 import tf, tfgnn
-from tfcgnn.layers.shared.base import Layer
+from tfcgnn.layers.shared.base import Layer, from_plain, serializable, to_plain
+from tfcgnn.models.saving import BuiltAtOnce
 
 
+@serializable
 class Intervals(Layer):
     """Half an interval's width: factor x (the members' standard deviation + floor).
 
     This is split conformal prediction. The floor is there because members can agree by chance.
     """
 
-    def __init__(self, outputs: int, name: str) -> None:
-        super().__init__(name=name, dtype="float32")
+    def __init__(self, outputs: int, name: str, **kwargs: Any) -> None:
+        super().__init__(name=name, **kwargs | {"dtype": "float32"})
+        self.outputs = outputs
         unknown = tf.keras.initializers.Constant(np.nan)
         with tf.name_scope(name):
             self.factor = self.add_weight("factor", [outputs], None, unknown, trainable=False)
@@ -37,17 +41,26 @@ class Intervals(Layer):
         self.floor.assign(floors)
 
 
-class Ensemble(tf.keras.Model):
+@serializable
+class Ensemble(BuiltAtOnce):
     """Gives the mean of its members' outputs, which for classes are logits."""
 
-    def __init__(self, members: Sequence[tf.keras.Model]) -> None:
-        super().__init__(name="ensemble")
+    def __init__(self, members: Sequence[tf.keras.Model], name: str = "ensemble") -> None:
+        super().__init__(name=name)
         self.members = list(members)
         self.intervals = Intervals(members[0].regression.units, name="intervals")
         self.built = True
+        self._set_save_spec(*members[0].save_spec()[0])  # or `save` would need a call first
 
     def call(self, graph: tfgnn.GraphTensor) -> tf.Tensor:
         return tf.reduce_mean([member(graph) for member in self.members], axis=0)
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"members": to_plain(self.members)}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        return cls(from_plain(config["members"]), config["name"])
 
 
 def members_of(model: tf.keras.Model) -> list[tf.keras.Model]:

@@ -21,12 +21,12 @@ class Layer(tf.keras.layers.Layer):
             own = vars(cls).get("__init__")
             for name in inspect.signature(own).parameters if own else ():
                 if name not in ("self", "args", "kwargs", *config):
-                    config[name] = _to_plain(getattr(self, name))
+                    config[name] = to_plain(getattr(self, name))
         return config
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        return cls(**{name: _from_plain(value) for name, value in config.items()})
+        return cls(**{name: from_plain(value) for name, value in config.items()})
 
     def add_uniform_weight(self, name: str, shape: tuple[int, ...], fan_in: int) -> tf.Variable:
         """A weight that starts within 1 / sqrt(fan-in), as all of the original's do."""
@@ -51,23 +51,23 @@ class Layer(tf.keras.layers.Layer):
         )
 
 
-def _to_plain(value: Any) -> Any:
+def to_plain(value: Any) -> Any:
     if isinstance(value, tf.keras.layers.Layer):
         return tf.keras.layers.serialize(value)
     if isinstance(value, np.ndarray):
         return value.tolist()
     if isinstance(value, list | tuple):
-        return [_to_plain(item) for item in value]
+        return [to_plain(item) for item in value]
     return value
 
 
-def _from_plain(value: Any) -> Any:
+def from_plain(value: Any) -> Any:
     if isinstance(value, dict) and "class_name" in value:
         # While it reads an HDF5 file, Keras looks a class up by this entry alone.
         name = value.get("registered_name") or value["class_name"]
         return tf.keras.layers.deserialize(value | {"class_name": name})
     if isinstance(value, list | tuple):
-        return [_from_plain(item) for item in value]
+        return [from_plain(item) for item in value]
     return value
 
 
