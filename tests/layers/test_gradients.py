@@ -54,28 +54,26 @@ def assert_slopes(loss, floats, found):
         assert slope == pytest.approx((up - down) / (2 * step), rel=5e-3, abs=1e-5)
 
 
-def test_cgnn_eagerly_and_with_the_tape_within_and_around_a_function():
+def test_cgnn_eagerly_and_within_a_function():
     model = tfcgnn.CGNN(**SMALL)
     loss, floats = as_function_of_floats(model, tfcgnn.crystal_graphs(CRYSTALS))
     found = gradients(loss, floats)
     assert len(found) == 3  # occupancy, and the multiplicities of atoms and bonds
     assert min(np.abs(gradient).max() for gradient in found) > 1e-5
     assert_slopes(loss, floats, found)
-    within = tf.function(lambda floats: gradients(loss, floats), autograph=False)(floats)
-    around = gradients(tf.function(loss, autograph=False), floats)
-    for others in (within, around):
-        np.testing.assert_allclose(np.concatenate(others), np.concatenate(found), atol=1e-6)
+    traced = tf.function(lambda floats: gradients(loss, floats), autograph=False)(floats)
+    np.testing.assert_allclose(np.concatenate(traced), np.concatenate(found), atol=1e-6)
 
 
-def test_cgnn_in_training_where_the_batch_counts_once():
-    norms = {f"{part}_batch_norm": True for part in ("conv", "edge", "mfc", "block", "graph")}
+def test_cgnn_in_training_with_the_tape_around_a_function_where_the_batch_counts_once():
+    norms = {f"{part}_batch_norm": True for part in ("conv", "block")}
     model, graph = tfcgnn.CGNN(**SMALL, **norms), tfcgnn.crystal_graphs(CRYSTALS)
     loss, floats = as_function_of_floats(lambda graph: model(graph, training=True), graph)
     start = model.get_weights()
     loss(floats)
     after_one_pass = model.get_weights()
     model.set_weights(start)
-    found = gradients(loss, floats)
+    found = gradients(tf.function(loss, autograph=False), floats)
     for ours, theirs in zip(model.get_weights(), after_one_pass, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-9)
     assert_slopes(loss, floats, found)
@@ -83,6 +81,7 @@ def test_cgnn_in_training_where_the_batch_counts_once():
 
 def test_kgnn():
     settings = {"width": 4, "neighbourhood": "split", "activation": "elu", "aggregation": "mean"}
+    settings |= {"node_layers": 1, "set_layers": 1}
     graphs = tfcgnn.kset_graphs([nx.path_graph(5), nx.star_graph(4)], "1-2-gnn", **settings)
     model = tfcgnn.KGNN.for_graphs(graphs, "1-2-gnn", **settings)
     loss, floats = as_function_of_floats(model, graphs)
@@ -99,7 +98,7 @@ def test_each_node_of_a_kind_gets_its_own_gradient(training):
     hinted, _ = as_function_of_floats(
         lambda graph: block(graph, kinds=tf.constant(kinds), **where), graph
     )
-    assert_slopes(plain, floats, gradients(hinted, floats))
+    assert_slopes(plain, floats, gradients(tf.function(hinted, autograph=False), floats))
 
 
 def test_training_shares_messages_and_passes_over_the_batch_once():

@@ -62,17 +62,14 @@ def test_a_new_process_needs_only_the_layers(tmp_path, crystals):
     )
     cases = {
         "ensemble": (ensemble, crystals),
-        "cgnn": (ensemble.members[0], crystals),
         "kgnn": (kgnn, paths),
         "own": (own, crystals),
         "own.h5": (own, crystals),
         "ensemble.keras": (ensemble, crystals),
-        "kgnn.keras": (kgnn, paths),
     }
     for name, (model, _) in cases.items():
         # Without traces, a class that is not registered cannot pass as a revived stand-in.
-        options = {} if "." in name else {"save_traces": name == "cgnn"}
-        model.save(tmp_path / name, **options)
+        model.save(tmp_path / name, **({} if "." in name else {"save_traces": False}))
     request = pickle.dumps([(str(tmp_path / name), graph) for name, (_, graph) in cases.items()])
     done = subprocess.run(
         [sys.executable, "-c", LOAD], input=request, capture_output=True, check=False

@@ -6,10 +6,22 @@ from typing import Any, ClassVar, Self
 from tfcgnn import layers
 from tfcgnn.graph_schema.recipe_mark import check_same, mark_of
 from tfcgnn.keras2 import tf, tfgnn, traces_real_graphs
+from tfcgnn.layers.shared.saving import refuse_keras_file_with_graph_input
 from tfcgnn.settings.resolve import changed_from_defaults
 
 
-class Network(tf.keras.Model):
+class BuiltAtOnce(tf.keras.Model):
+    """Its constructor creates the weights, so its config and their values are all that it needs."""
+
+    def get_config(self) -> dict[str, Any]:
+        refuse_keras_file_with_graph_input()  # for when it is part of a Functional model
+        return {"name": self.name}
+
+    def build_from_config(self, config: Any) -> None:
+        """Keras's own would call the model on a plain tensor."""
+
+
+class Network(BuiltAtOnce):
     """A body that gives each graph a vector, and a linear output on that.
 
     Attributes:
@@ -49,8 +61,7 @@ class Network(tf.keras.Model):
             check_same(*({name: one[name] for name in used if name in one} for one in (own, mark)))
 
     def get_config(self) -> dict[str, Any]:
-        return {
-            "name": self.name,
+        return super().get_config() | {
             "preset": self.preset,
             "outputs": self.regression.units,
             "mean": self.regression.mean.tolist(),

@@ -7,7 +7,7 @@ import numpy as np
 
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.layers.shared.base import Layer, from_plain, serializable, to_plain
-from tfcgnn.models.saving import BuiltAtOnce
+from tfcgnn.models.base import BuiltAtOnce
 
 
 @serializable

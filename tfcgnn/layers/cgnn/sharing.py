@@ -7,7 +7,9 @@ each kind, and that node would get the gradient of them all.
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tfcgnn.keras2 import tf, tfgnn
+from tensorflow.python.eager.record import should_record_backprop
+
+from tfcgnn.keras2 import tf, tfgnn, traces_real_graphs
 from tfcgnn.layers.shared.batch_norm import statistics_kept
 from tfcgnn.layers.shared.switch import Switch
 
@@ -27,22 +29,24 @@ def shared_by_kind(
     """
     if _inputs_cut_off:  # an enclosing call has the gradients in hand
         return compute(graph, True)
-    training = _InMode(lambda _, training: training)(graph)
-    if training and not in_training:
-        return compute(graph, False)
     parts = tf.nest.flatten(graph, expand_composites=True)
     places = [place for place, part in enumerate(parts) if part.dtype.is_floating]
+    floats = [parts[place] for place in places]
+    training = _InMode(lambda _, training: training)(graph)
+    # Where those gradients are sure to be taken, or traced by a save, one unshared pass is cheaper.
+    if should_record_backprop(floats) or not traces_real_graphs() or (training and not in_training):
+        return compute(graph, False)
 
     def with_floats(floats: Sequence[tf.Tensor]) -> tfgnn.GraphTensor:
         merged = dict(enumerate(parts)) | dict(zip(places, floats, strict=True))
         return tf.nest.pack_sequence_as(graph, list(merged.values()), expand_composites=True)
 
-    floats = [parts[place] for place in places]
     with _inputs_cut_off():
         result = compute(with_floats([*map(tf.stop_gradient, floats)]), True)
     shape = tf.shape(result)
 
-    @tf.custom_gradient  # of its own, because a tape passes over an op that has no watched input
+    # For a tape around a tf.function. It is an op of its own, which other tapes pass over.
+    @tf.custom_gradient
     def zeros(*floats: tf.Tensor) -> tuple[tf.Tensor, Any]:
         def gradient(upstream: tf.Tensor) -> list[tf.Tensor]:
             unshared = _InMode(lambda graph, _: compute(graph, False))

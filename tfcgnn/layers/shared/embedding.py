@@ -27,6 +27,10 @@ class NodeEmbedding(Layer):
     holds integer ids, one per node or a list of them, and v_i is the weighted sum of their one-hot
     vectors. An id outside the vocabulary has no learned vector, and adds only its descriptors.
 
+    Example:
+        >>> layers.NodeEmbedding(4, vocabulary=[11, 17])(crystals, node_set_name="atoms").shape
+        TensorShape([2, 4])
+
     Args:
         units: Size of the state.
         vocabulary: The ids that get a learned vector, or their number, for 0, 1, 2 and so on.
