@@ -17,7 +17,7 @@ import numpy as np
 from tfcgnn.cli import train
 from tfcgnn.readers.layouts.data_sets import TableOptions, read_collection
 from tfcgnn.runs.config import RunConfig
-from tfcgnn.runs.shipped import find_model
+from tfcgnn.runs.stored import find_model
 
 TRAINING_ROWS, VALIDATION_ROWS, SEEDS = 200, 50, 5
 

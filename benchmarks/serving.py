@@ -26,7 +26,7 @@ from pymatgen.core import Structure
 import tfcgnn
 from tfcgnn.cli.console import configure_tensorflow
 from tfcgnn.readers.structures.formats import crystals_in
-from tfcgnn.runs.shipped import find_model
+from tfcgnn.runs.stored import find_model
 
 sys.path.append(str(Path(__file__).parent.parent))  # for the tests' session and padding
 SKEW = [[1, 7, -4], [0, 1, 9], [0, 0, 1]]

@@ -18,30 +18,27 @@ from pathlib import Path
 import pandas as pd
 
 from tfcgnn.cli.console import configure_tensorflow
-from tfcgnn.data.cache import GraphCache
-from tfcgnn.models.recipe import GraphRecipe
-from tfcgnn.readers.collection import Collection
-from tfcgnn.readers.layouts.data_sets import TableOptions, read_collection
-from tfcgnn.settings.resolve import resolve
+from tfcgnn.data.reading import read_data
 
 REPEATS = (1, 10)
 
 
-def prepare(data: Path, folder: Path) -> None:
+def prepare_repeated(data: Path, folder: Path) -> None:
     configure_tensorflow()
-    from tfcgnn.data.preparation import write_prepared
+    from tfcgnn.data.preparing import prepare
 
-    once, recipe = read_collection(data, TableOptions()), GraphRecipe(resolve({}))
+    once = read_data(data)
     for times in REPEATS:
         entries = [
             dataclasses.replace(entry, id=f"{entry.id}-{copy}")
             for copy in range(times)
             for entry in once.entries
         ]
-        columns = {name: cells * times for name, cells in once.table.columns.items()}
-        table = dataclasses.replace(once.table, columns=columns, places=once.table.places * times)
-        (out := folder / str(times)).mkdir()
-        write_prepared(out, Collection(entries, table), recipe, GraphCache(recipe), False)
+        columns = {name: cells * times for name, cells in once.cells.columns.items()}
+        table = dataclasses.replace(once.cells, columns=columns, places=once.cells.places * times)
+        ids = [entry.id for entry in entries]
+        repeated = dataclasses.replace(once, ids=ids, cells=table, rows=entries)
+        prepare(repeated, folder / str(times), {}, overwrite=False, skip_invalid=False)
 
 
 def two_epochs(data: Path, target: str, out: Path) -> tuple[float, float, float]:
@@ -68,7 +65,7 @@ def main() -> None:
     parser.add_argument("--prepare-in", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.prepare_in:
-        prepare(arguments.data, arguments.prepare_in)
+        prepare_repeated(arguments.data, arguments.prepare_in)
         return
 
     with tempfile.TemporaryDirectory() as folder:

@@ -4,6 +4,7 @@ import collections
 import gzip
 import itertools
 import json
+import types
 from pathlib import Path
 
 import networkx as nx
@@ -15,9 +16,13 @@ from pymatgen.core import Element, Lattice, Structure
 from tfcgnn.cli import predict as predict_command
 from tfcgnn.cli import prepare as prepare_command
 from tfcgnn.cli import train as train_command
+from tfcgnn.data.labels import labels_of
+from tfcgnn.data.reading import read_data
 from tfcgnn.graphs.crystals.bonds import BondRule
 from tfcgnn.graphs.crystals.crystal import CrystalGraph
 from tfcgnn.keras2 import tf
+from tfcgnn.models.recipe import GraphRecipe
+from tfcgnn.settings.resolve import resolve
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
@@ -138,3 +143,12 @@ def bonds_of(crystal, rule=None):
     if isinstance(bonded, Exception):
         raise bonded
     return bonded
+
+
+def read_for_training(source, targets=(), **options):
+    """The ids, graphs and target values that training would get."""
+    data, recipe = read_data(source, **options), GraphRecipe(resolve({"cache": False}))
+    labels = labels_of(data, recipe, targets)
+    return types.SimpleNamespace(
+        ids=data.ids, graphs=data.graphs(recipe).by_row, values=labels.values
+    )

@@ -25,7 +25,7 @@ EXAMPLES |= {
 
 @pytest.mark.parametrize("page", EXAMPLES)
 def test_the_python_examples_run_and_print_numbers(page, run, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("tfcgnn.cli.data_source.load_example", lambda: tfcgnn.load_example()[:300])
+    monkeypatch.setattr("tfcgnn.data.reading.load_example", lambda: tfcgnn.load_example()[:300])
     monkeypatch.setattr("urllib.request.urlopen", rest.urlopen)
     if "prepared/" in "".join(EXAMPLES[page]):
         assert prepare.main(["--example", "--out", str(tmp_path / "prepared")]) == 0

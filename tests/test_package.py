@@ -9,7 +9,18 @@ import tfcgnn
 from tests.support import ROOT
 
 ORDER = [
-    *("errors", "keras2", "storage", "settings", "graphs", "readers", "graph_schema", "layers"),
+    *(
+        "errors",
+        "keras2",
+        "storage",
+        "safe_folders",
+        "cpu_tuning",
+        "settings",
+        "graphs",
+        "readers",
+        "graph_schema",
+        "layers",
+    ),
     *("models", "data", "serving", "runs", "train", "cli"),
 ]
 
@@ -33,7 +44,7 @@ def test_help_and_the_checks_before_training_do_not_load_tensorflow():
         "import sys, tfcgnn.cli.train as train, tfcgnn.cli.predict as predict\n"
         "print(train.parser().format_help(), predict.parser().format_help())\n"
         "assert not {'numpy', 'tensorflow'} & set(sys.modules)\n"
-        "import tfcgnn.cli.training_job\n"
+        "import tfcgnn.train.fitting\n"
         "assert 'tensorflow' not in sys.modules"
     )
     assert done.returncode == 0, done.stderr
@@ -42,7 +53,7 @@ def test_help_and_the_checks_before_training_do_not_load_tensorflow():
 
 def test_training_starts_without_the_libraries_that_only_its_report_needs():
     done = python(
-        "import sys, tfcgnn.cli.training_job, tfcgnn.train.run\n"
+        "import sys, tfcgnn.train.fitting, tfcgnn.train.run\n"
         "print(*{'matplotlib.figure', 'sklearn', 'pymatgen.io.vasp'} & set(sys.modules))"
     )
     assert (done.returncode, done.stdout) == (0, "\n"), done.stderr

@@ -13,31 +13,40 @@ if TYPE_CHECKING:
     from tfcgnn import layers
     from tfcgnn.data.batches import batches
     from tfcgnn.data.graphs import crystal_graphs, kset_graphs
+    from tfcgnn.data.reading import read_data
     from tfcgnn.graph_schema.crystal import crystal_schema, crystal_spec
     from tfcgnn.graph_schema.ksets import kset_schema
     from tfcgnn.graph_schema.validation import validate_graph
     from tfcgnn.models.cgnn.network import CGNN
     from tfcgnn.models.kgnn.network import KGNN
     from tfcgnn.readers.example import load_example
+    from tfcgnn.runs.saving import save
     from tfcgnn.runs.trained_model import load
     from tfcgnn.serving.export import export
+    from tfcgnn.train.estimators import Classifier, Regressor
+    from tfcgnn.train.fitting import fit
 
 __version__ = "0.1.0"
 __all__ = [
     "CGNN",
     "KGNN",
+    "Classifier",
     "InputError",
     "InputWarning",
+    "Regressor",
     "batches",
     "crystal_graphs",
     "crystal_schema",
     "crystal_spec",
     "export",
+    "fit",
     "kset_graphs",
     "kset_schema",
     "layers",
     "load",
     "load_example",
+    "read_data",
+    "save",
     "validate_graph",
 ]
 
@@ -47,16 +56,21 @@ os.environ["TF_USE_LEGACY_KERAS"] = "1"
 # Imported on first use, because TensorFlow takes seconds to load.
 _MODULE_OF = {
     "CGNN": "models.cgnn.network",
+    "Classifier": "train.estimators",
     "KGNN": "models.kgnn.network",
+    "Regressor": "train.estimators",
     "batches": "data.batches",
     "crystal_graphs": "data.graphs",
     "crystal_schema": "graph_schema.crystal",
     "crystal_spec": "graph_schema.crystal",
     "export": "serving.export",
+    "fit": "train.fitting",
     "kset_graphs": "data.graphs",
     "kset_schema": "graph_schema.ksets",
     "load": "runs.trained_model",
     "load_example": "readers.example",
+    "read_data": "data.reading",
+    "save": "runs.saving",
     "validate_graph": "graph_schema.validation",
 }
 

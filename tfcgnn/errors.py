@@ -1,8 +1,13 @@
 """The errors and the warning that speak to the user rather than to a programmer."""
 
+import threading
+import warnings
 from collections.abc import Sequence
 
 _SHOWN = 100
+# `catch_warnings` changes the whole process's filters, and threads that overlap in it leave them
+# changed for good. Whatever reads input, or warns of it, holds this.
+WARNING_FILTERS = threading.RLock()
 
 
 class InputError(ValueError):
@@ -15,6 +20,16 @@ class LostWorkerError(InputError):
 
 class InputWarning(UserWarning):
     """Input that can be used, but may not mean what the user thinks."""
+
+
+def warn(message: str) -> None:
+    with WARNING_FILTERS:
+        warnings.warn(message, InputWarning, stacklevel=3)
+
+
+def listed(names: Sequence[str], most: int) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
 
 
 def raise_if_any(problems: Sequence[str], remedy: str = "") -> None:

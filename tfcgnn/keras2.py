@@ -1,5 +1,8 @@
 """TensorFlow with Keras 2, and TF-GNN on top of it. Every module takes the two from here."""
 
+import contextlib
+from collections.abc import Iterator
+
 import tensorflow as tf
 
 if not tf.keras.Model.__module__.startswith("tf_keras."):
@@ -22,4 +25,16 @@ def traces_real_graphs() -> bool:
     return not (in_save_context() or name.endswith("_scratch_graph"))
 
 
-__all__ = ["tf", "tfgnn", "traces_real_graphs", "without_autograph"]
+@contextlib.contextmanager
+def resource_errors() -> Iterator[None]:
+    """Turns TensorFlow's own errors for a full disk or memory into Python's."""
+    try:
+        yield
+    except (tf.errors.ResourceExhaustedError, tf.errors.PermissionDeniedError) as error:
+        if "OOM" in error.message:
+            raise MemoryError from None
+        cause = error.message.splitlines()[0].rpartition("}}")[2].strip()
+        raise OSError(cause[:300]) from None
+
+
+__all__ = ["resource_errors", "tf", "tfgnn", "traces_real_graphs", "without_autograph"]

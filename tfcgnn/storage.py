@@ -54,11 +54,11 @@ def write_json(path: Path, content: Any, indent: int | None = 2) -> None:
     write_text(path, json.dumps(content, indent=indent, ensure_ascii=False, allow_nan=False) + "\n")
 
 
-def csv_text(table: pd.DataFrame) -> str:
+def csv_text(table: pd.DataFrame, header: bool = True) -> str:
     """CSV in which a spreadsheet takes no text for a formula."""
     safe = table.apply(lambda cells: cells if cells.dtype.kind in "iuf" else cells.map(_as_text))
     safe = safe.rename(columns=_as_text)
-    return str(safe.to_csv(index=False, lineterminator="\n"))
+    return str(safe.to_csv(index=False, header=header, lineterminator="\n"))
 
 
 def _as_text(cell: Any) -> Any:

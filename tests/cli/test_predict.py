@@ -35,7 +35,9 @@ def test_it_predicts_what_it_can_and_names_the_rest(run, tmp_path, capsys):
     assert predict(run, tmp_path, tmp_path / "gone.cif") == 1
     printed = capsys.readouterr()
     assert table(printed.out)["id"].tolist() == ["007", "10", "'=1+1"]
-    first, second, third = printed.err.splitlines()
+    first, second, passed_over, third = printed.err.splitlines()
+    assert "passed over 1 file" in passed_over
+    assert "split.json" in passed_over
     assert "bad.cif" in first
     assert "gone.cif: there is no such file" in second
     assert "never held Au" in third

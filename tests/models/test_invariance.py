@@ -128,10 +128,9 @@ def test_only_sets_tell_stackings_apart(model, pair):
         assert (np.ptp(predictions(model, list(pair))) > 1e-5) == (model.preset == "cgnn-ksets")
 
 
-def test_saving_and_reloading(model, tmp_path):
-    (tmp_path / "weights.npz").write_bytes(weights_file(model))
+def test_saving_and_reloading(model):
     copy = tf.keras.models.model_from_json(model.to_json(), {"CGNN": tfcgnn.CGNN})
-    load_weights(copy, tmp_path / "weights.npz")
+    load_weights(copy, weights_file(model))
     assert_same(predictions(copy, CRYSTALS), predictions(model, CRYSTALS))
 
 

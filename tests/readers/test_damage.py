@@ -10,17 +10,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support import ROOT, binary
+from tests.support import ROOT, binary, read_for_training
 from tfcgnn import InputError
-from tfcgnn.data.building import builder_of
-from tfcgnn.data.dataset import build_dataset
+from tfcgnn.data.reading import read_inputs
 from tfcgnn.data.splits import read_split
 from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.readers import files
 from tfcgnn.readers.config_file import read_config_file
-from tfcgnn.readers.inputs import read_inputs
-from tfcgnn.readers.layouts.data_sets import TableOptions, read_collection
-from tfcgnn.readers.tables.targets import choose_targets
 from tfcgnn.settings.resolve import resolve
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -35,19 +31,13 @@ def xyz():
 
 
 def structure(path):
-    inputs = read_inputs(path, GraphRecipe(resolve({})), TableOptions(), None)
-    assert inputs.graphs or inputs.problems
-    if inputs.problems:
-        raise InputError(inputs.problems[0])
+    assert read_inputs(path).all_graphs(GraphRecipe(resolve({})))
 
 
 def data_set(path):
     SALT.to(str(path.with_name("a.cif")))
     SALT.to(str(path.with_name("b.cif")))
-    collection = read_collection(path, TableOptions())
-    build_dataset(
-        collection, choose_targets(collection.table, []), builder_of(GraphRecipe(resolve({})))
-    )
+    read_for_training(path)
 
 
 def config(path):

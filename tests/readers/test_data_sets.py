@@ -13,28 +13,18 @@ import pytest
 
 import tfcgnn
 from tests.support import TINY, bonds_of, predict, random_structure, shared, train
+from tests.support import read_for_training as read
 from tfcgnn import InputError, InputWarning
-from tfcgnn.data.building import builder_of
-from tfcgnn.data.dataset import build_dataset
 from tfcgnn.graphs.arrays import graph_digest
-from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.readers.layouts.data_sets import TableOptions, read_collection
 from tfcgnn.readers.structures.objects import from_structure
 from tfcgnn.readers.tables.targets import choose_targets
-from tfcgnn.settings.resolve import resolve
 from tfcgnn.storage import csv_text
 
 IDS, VALUES = ["007", "7", "a.b", "NA"], [-1.25, 1234.5, np.nan, 3e-5]
 STRUCTURES = [random_structure(seed).get_sorted_structure() for seed in range(4)]
 CLEAN = "id,gap\n007,-1.25\n7,1234.5\na.b,\nNA,3e-5\n"
 FRAME = pd.DataFrame({"id": IDS, "gap": VALUES})
-
-
-def read(data, targets=(), **options):
-    collection = read_collection(data, TableOptions(**options))
-    return build_dataset(
-        collection, choose_targets(collection.table, targets), builder_of(GraphRecipe(resolve({})))
-    )
 
 
 def assert_right(dataset):

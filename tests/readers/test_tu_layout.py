@@ -4,18 +4,18 @@ import pytest
 import tfcgnn
 from tests.support import write_tu_folder
 from tfcgnn import InputError
+from tfcgnn.data.reading import read_inputs
 from tfcgnn.graphs.arrays import graph_digest
 from tfcgnn.models.recipe import GraphRecipe
-from tfcgnn.readers.inputs import read_inputs
 from tfcgnn.readers.layouts.data_sets import TableOptions, read_collection
 from tfcgnn.readers.node_kind import NodeKind
 from tfcgnn.settings.resolve import resolve
 
 
 def read(inputs):
-    found = read_inputs(inputs, GraphRecipe(resolve({"preset": "1-2-3-gnn"})), TableOptions(), None)
-    assert not found.problems
-    return found.node_kind, [*map(graph_digest, found.graphs)]
+    data = read_inputs(inputs)
+    graphs = data.all_graphs(GraphRecipe(resolve({"preset": "1-2-3-gnn"})))
+    return data.node_kind, [*map(graph_digest, graphs)]
 
 
 def test_a_folder_equals_its_networks_however_its_edges_are_written(tmp_path):

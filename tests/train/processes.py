@@ -29,7 +29,7 @@ if name != "1":  # the export takes longer than the rest, so it is skipped unles
     from tfcgnn.cli.console import configure_tensorflow
     configure_tensorflow()
     from tfcgnn.runs.predictor import Predictor
-    Predictor.export = lambda *_: None
+    Predictor.export = lambda *_, **__: None
 sys.exit(main(sys.argv[2:]))
 """
 

@@ -7,7 +7,7 @@ import pytest
 import tfcgnn
 from tests.support import AWKWARD_NAME, prepare, random_structure, session_of, train
 from tests.train.processes import assert_same_run
-from tfcgnn.data import preparation
+from tfcgnn.data import record_writing
 from tfcgnn.keras2 import tf, tfgnn
 
 
@@ -15,7 +15,7 @@ from tfcgnn.keras2 import tf, tfgnn
 def prepared(tmp_path_factory, cif_folder):
     out = tmp_path_factory.mktemp("prepared")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(preparation, "SHARD_RECORDS", 25)
+        patch.setattr(record_writing, "SHARD_RECORDS", 25)
         assert prepare(cif_folder, "--out", out) == 0
     return out
 
@@ -62,7 +62,7 @@ def test_the_other_presets_stream_pad_resume_and_serve(preset, job, tmp_path, mo
     flags = ["--preset", preset, "--schedule", "constant", "--warmup", 0]
     raw, data, streamed = (tmp_path / name for name in ("raw", "data", "streamed"))
     assert train(*job, *flags, "--out", raw) == 0
-    monkeypatch.setattr("tfcgnn.runs.predictor.Predictor.export", lambda *_: None)
+    monkeypatch.setattr("tfcgnn.runs.predictor.Predictor.export", lambda *_, **__: None)
     assert prepare(job[0], "--out", data, "--preset", preset) == 0
     assert train(data, *job[1:], *flags, "--out", streamed, "--epochs", 2, "--pad-batches") == 0
     assert train(data, *job[1:], *flags, "--out", streamed, "--resume") == 0

@@ -11,9 +11,10 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO
 
 from tfcgnn import __version__
+from tfcgnn.cpu_tuning import tune_tensorflow
 from tfcgnn.errors import InputError, InputWarning, LostWorkerError
 
 # Start-up makes millions of lasting objects, which Python would keep searching for garbage.
@@ -76,37 +77,38 @@ def _termination_as_interrupt() -> Iterator[None]:
 
 def configure_tensorflow() -> None:
     """Makes it quiet, and quick on a CPU. This must come before it is loaded."""
-    import joblib
-
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
-    defaults = {
-        "TF_CPP_MIN_LOG_LEVEL": "3",
-        # oneDNN prepares and caches a kernel for each shape, and every batch has a new one.
-        "TF_ENABLE_ONEDNN_OPTS": "0",
-        # malloc hands large tensors back to the system, and each step then faults them in again.
-        "TF_CPU_ALLOCATOR_USE_BFC": "true",
-        "TF_CPU_BFC_MEM_LIMIT_IN_MB": str(2**24),  # so that the limit is the machine's, not 64 GB
-        # Our ops are small: running several at once beats sharing each one out among all cores.
-        "TF_NUM_INTRAOP_THREADS": str(max(1, joblib.cpu_count() // 2)),
-    }
-    for name, value in defaults.items():
-        os.environ.setdefault(name, value)
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    tune_tensorflow()
     for library in ("tensorflow", "absl"):
         logging.getLogger(library).addFilter(lambda record: record.levelno >= logging.ERROR)
 
 
-@contextlib.contextmanager
-def resource_errors() -> Iterator[None]:
-    """Around TensorFlow, which has its own errors for a full disk or memory."""
-    from tfcgnn.keras2 import tf
+def _discard(stream: TextIO) -> None:
+    """Python must not try to flush to a closed pipe at exit either."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
-    try:
-        yield
-    except (tf.errors.ResourceExhaustedError, tf.errors.PermissionDeniedError) as error:
-        if "OOM" in error.message:
-            raise MemoryError from None
-        cause = error.message.splitlines()[0].rpartition("}}")[2].strip()
-        raise OSError(cause[:300]) from None
+
+class _Unheeded:
+    """A stream whose reader may go away, as with `| head`, without stopping the work."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        try:
+            self._stream.write(text)
+            self._stream.flush()
+        except BrokenPipeError:
+            _discard(self._stream)
+        return len(text)
+
+
+def unheeded(stream: TextIO) -> Any:
+    return _Unheeded(stream)
 
 
 def run(
@@ -118,11 +120,18 @@ def run(
     if isinstance(sys.stdout, io.TextIOWrapper):  # the locale's encoding may not hold users' ids
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     arguments.typed = [parser.prog, *(sys.argv[1:] if argv is None else argv)]
-    with warnings.catch_warnings(action="ignore"), _termination_as_interrupt():
+    with (
+        warnings.catch_warnings(action="ignore"),
+        _termination_as_interrupt(),
+        contextlib.redirect_stdout(sys.stdout or io.StringIO()),  # None, if it was closed
+        contextlib.redirect_stderr(unheeded(sys.stderr or io.StringIO())),
+    ):
         warnings.simplefilter("always", InputWarning)
         warnings.showwarning = _show_warning
         try:
-            return command(arguments)
+            status = command(arguments)
+            sys.stdout.flush()
+            return status
         except InputError as error:
             say(f"error: {error}")
             if isinstance(error, LostWorkerError):
@@ -131,8 +140,8 @@ def run(
             say(
                 "error: the memory ran out. Lower --batch-size, or stream data from tfcgnn-prepare."
             )
-        except BrokenPipeError:  # as with `| head`; Python must not try to flush at exit either
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except BrokenPipeError:  # as with `| head`
+            _discard(sys.stdout)
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
             cause = f"{place}{error.strerror or error}. Check the path, its rights and the disk."

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tfcgnn.data.inspection import Inspection
 from tfcgnn.graphs.crystals.crystal import BondedSites, Sites
 from tfcgnn.graphs.crystals.elements import symbol
 
@@ -46,7 +47,25 @@ def crystal(name: str, bonded: BondedSites) -> str:
     return "\n".join(lines)
 
 
-def data_set(name: str, crystals: Sequence[BondedSites]) -> str:
+def summary(name: str, found: Inspection) -> str:
+    noun = "crystal" if found.node_kind.is_crystal else "graph"
+    lines = [f"{found.count:,} {noun}{'s' * (found.count != 1)} in {name}"]
+    facts = []
+    if found.crystals:
+        facts = _of_crystals([bonded for _, bonded in found.crystals])
+    elif found.sizes:
+        sizes = found.sizes
+        facts = [
+            f"{found.node_kind}",
+            f"nodes: {min(sizes)} to {max(sizes)}, median {np.median(sizes):g}",
+        ]
+    lines += [
+        textwrap.fill(fact, 100, initial_indent="  ", subsequent_indent="    ") for fact in facts
+    ]
+    return "\n".join([*lines, *(target(*column) for column in found.columns.items())])
+
+
+def _of_crystals(crystals: Sequence[BondedSites]) -> list[str]:
     holders = collections.Counter(
         number for bonded in crystals for number in set(bonded.sites.atomic_numbers.tolist())
     )
@@ -54,16 +73,12 @@ def data_set(name: str, crystals: Sequence[BondedSites]) -> str:
     sizes = np.array([len(bonded.sites) for bonded in crystals])
     alone = sizes - [len(np.unique(bonded.receivers)) for bonded in crystals]
     bonds = sum(len(bonded.senders) for bonded in crystals)
-    lines = [
+    return [
         f"elements ({len(holders)}), with the crystals that hold each: {elements}",
         f"sites per cell: {sizes.min()} to {sizes.max()}, median {np.median(sizes):g}",
         f"neighbours per site: {bonds / sizes.sum():.1f} on average",
         f"atoms without neighbours: {alone.sum():,}, in {np.count_nonzero(alone):,} crystals",
     ]
-    wrapped = [
-        textwrap.fill(line, 100, initial_indent="  ", subsequent_indent="    ") for line in lines
-    ]
-    return "\n".join([f"{name}: {len(crystals):,} crystals", *wrapped])
 
 
 def target(name: str, values: np.ndarray) -> str:

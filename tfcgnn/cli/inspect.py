@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tfcgnn.cli import console
+from tfcgnn.errors import InputError
 
 
 def parser() -> console.Parser:
@@ -24,9 +25,38 @@ def parser() -> console.Parser:
 
 
 def _command(arguments: argparse.Namespace) -> int:
-    from tfcgnn.cli.inspection_job import run_inspection
+    from tfcgnn.cli import descriptions
+    from tfcgnn.data.inspection import bond_rule_in, inspected
+    from tfcgnn.readers.layouts.data_sets import TableOptions
 
-    return run_inspection(arguments)
+    if arguments.plot:
+        console.check_new_file(arguments.plot, "--plot", arguments.overwrite)
+        if arguments.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+            raise InputError(f"{arguments.plot}: --plot must end in .png, .svg or .pdf.")
+    rule, options = (
+        bond_rule_in(arguments.config),
+        TableOptions(arguments.encoding, arguments.id_column),
+    )
+
+    shown, problems = [], []
+    for path in arguments.inputs:
+        found = inspected(path, rule, options)
+        if arguments.sites or not found.is_many:
+            for name, crystal in found.crystals:
+                print(descriptions.crystal(name, crystal), end="\n\n")
+        if found.is_many and found.count:
+            print(descriptions.summary(str(path), found))
+        problems += found.problems
+        shown += found.crystals
+    for problem in problems:
+        console.say(f"error: {problem}")
+    if arguments.plot and shown:
+        from tfcgnn.cli.drawing import draw
+
+        draw(arguments.plot, shown)
+    elif arguments.plot and not problems:
+        raise InputError("--plot draws only crystals whose sites are known. Leave it out.")
+    return 1 if problems else 0
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,12 +1,12 @@
 """tfcgnn-predict."""
 
 import argparse
+import contextlib
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from tfcgnn.cli import console
-from tfcgnn.errors import InputError
 
 
 def parser() -> console.Parser:
@@ -29,31 +29,34 @@ def parser() -> console.Parser:
 
 
 def _command(arguments: argparse.Namespace) -> int:
+    from tfcgnn.data.reading import read_inputs
     from tfcgnn.readers.layouts.data_sets import TableOptions
-    from tfcgnn.runs.config import RunConfig
-    from tfcgnn.runs.shipped import find_model
-    from tfcgnn.storage import csv_text, write_text
+    from tfcgnn.runs.prediction import check_not_an_input, predictions
+    from tfcgnn.runs.stored import find_model, read_models
+    from tfcgnn.storage import atomic, csv_text
 
-    if arguments.out:
-        console.check_new_file(arguments.out, "--out", arguments.overwrite)
-    folder = find_model(arguments.model)
-    config = RunConfig.read(folder)
-    options = TableOptions(arguments.encoding, arguments.id_column)
-    inputs = config.read_inputs(arguments.inputs, options)
-    for problem in inputs.problems:
+    out, problems = arguments.out, []
+
+    def on_problem(problem: str) -> None:
+        problems.append(problem)
         console.say(f"error: {problem}")
-    if not inputs.graphs:
-        raise InputError("there is nothing to predict.")
 
-    from tfcgnn.runs.predictor import load_predictor
-
-    text = csv_text(load_predictor(folder, config).predict(inputs, arguments.embeddings))
-    if arguments.out:
-        write_text(arguments.out, text)
-    else:
-        sys.stdout.write(text)
-        sys.stdout.flush()
-    return 1 if inputs.problems else 0
+    if out:
+        console.check_new_file(out, "--out", arguments.overwrite)
+    models = read_models(find_model(arguments.model))
+    options = TableOptions(arguments.encoding, arguments.id_column)
+    data = read_inputs(arguments.inputs, options, models[0].config.node_kind)
+    with contextlib.ExitStack() as stack:
+        stream = sys.stdout
+        if out:
+            check_not_an_input(out, arguments.inputs, data, models)
+            draft = stack.enter_context(atomic(out))
+            stream = stack.enter_context(draft.open("w", encoding="utf-8", newline=""))
+        parts = predictions(models, data, on_problem, embeddings=arguments.embeddings)
+        for number, part in enumerate(parts):
+            stream.write(csv_text(part, header=number == 0))
+            stream.flush()
+    return 1 if problems else 0
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,11 +1,12 @@
-"""The arguments of tfcgnn-prepare."""
+"""tfcgnn-prepare."""
 
 import argparse
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
 from tfcgnn.cli import console
-from tfcgnn.cli.setting_flags import add_setting_flags, add_settings_sources
+from tfcgnn.cli.setting_flags import add_setting_flags, add_settings_sources, given_settings
 from tfcgnn.settings.fields import BondSettings, CGNNSettings, KGNNSettings
 from tfcgnn.settings.resolve import names_in
 
@@ -31,9 +32,20 @@ def parser() -> console.Parser:
 
 
 def _command(arguments: argparse.Namespace) -> int:
-    from tfcgnn.cli.preparation_job import run_preparation
+    from tfcgnn.data.prepared import MANIFEST
+    from tfcgnn.data.preparing import prepare
+    from tfcgnn.data.reading import given_or_example
+    from tfcgnn.readers.config_file import changes_from
 
-    return run_preparation(arguments)
+    out, how = arguments.out, (arguments.id_column, arguments.encoding)
+    data = given_or_example(arguments.data, arguments.example, *how)
+    changes = changes_from(arguments.config, given_settings(arguments), data.default_preset)
+    skipped = prepare(data, out, changes, arguments.overwrite, arguments.skip_invalid)
+    if skipped:
+        console.say(f"Left out {len(skipped):,} faulty rows, which {MANIFEST} lists.")
+    console.say(f"Wrote {len(data) - len(skipped):,} graphs.")
+    console.say(f"Next: tfcgnn-train {shlex.quote(str(out))} --out DIR")
+    return 0
 
 
 def main(argv: Sequence[str] | None = None) -> int:

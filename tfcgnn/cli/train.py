@@ -1,11 +1,15 @@
-"""The arguments of tfcgnn-train."""
+"""tfcgnn-train."""
 
 import argparse
+import dataclasses
+import functools
+import shlex
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from tfcgnn.cli import console
-from tfcgnn.cli.setting_flags import add_setting_flags, add_settings_sources
+from tfcgnn.cli.setting_flags import add_setting_flags, add_settings_sources, given_settings
 
 
 def parser() -> console.Parser:
@@ -44,9 +48,23 @@ def parser() -> console.Parser:
 
 
 def _command(arguments: argparse.Namespace) -> int:
-    from tfcgnn.cli.training_job import run_training
+    from tfcgnn.train.fitting import train
+    from tfcgnn.train.job import Job
+    from tfcgnn.train.messages import Listener
 
-    return run_training(arguments)
+    flags = {field.name for field in dataclasses.fields(Job)} & set(vars(arguments))
+    job = Job(
+        settings=given_settings(arguments), **{name: getattr(arguments, name) for name in flags}
+    )
+    again = [word for word in arguments.typed if word not in ("--overwrite", "--resume")]
+    listener = Listener(
+        console.say,
+        functools.partial(print, file=console.unheeded(sys.stdout)),
+        how_to_resume=f"To go on after the last finished epoch:\n  {shlex.join(again)} --resume",
+    )
+    if train(job, listener):
+        console.say(f"Next: tfcgnn-predict {shlex.quote(str(job.out))} INPUT ...")
+    return 0
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,6 +1,7 @@
 """From entries to graphs, on all cores."""
 
 import functools
+import itertools
 import sys
 import warnings
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 import joblib
 from tqdm import tqdm
 
-from tfcgnn.errors import InputError, InputWarning
+from tfcgnn.errors import WARNING_FILTERS, InputError, InputWarning, warn
 from tfcgnn.graphs.crystals.crystal import BondedSites
 from tfcgnn.graphs.error_lists import attempt, of_the_sound
 from tfcgnn.graphs.ksets.plain import PlainGraph
@@ -19,6 +20,7 @@ from tfcgnn.readers.structures.formats import crystals_in
 
 _CHUNK = 100
 _WORTH_WORKERS = 2000  # sources; a worker takes a second or two to start
+_CHUNKS_AHEAD = 5  # for each worker, which bounds the memory when graphs are used slowly
 _SHOWN_WARNINGS = 20
 
 MakeGraphs = Callable[[list[Any]], list[Any]]  # a graph or an InputError for each item
@@ -48,8 +50,9 @@ def _read(source: Any) -> Built:
 
 
 def _build(sources: Sequence[Any], make_graphs: MakeGraphs) -> list[Built]:
-    read = [_read(source) for source in sources]
-    with warnings.catch_warnings(action="ignore"):  # NumPy's, about cells that are then refused
+    # The warnings are NumPy's, about cells that are then refused.
+    with WARNING_FILTERS, warnings.catch_warnings(action="ignore"):
+        read = [_read(source) for source in sources]
         items = [item for one in read for item in one.outcomes]
         graphs = (
             graph
@@ -63,14 +66,22 @@ def build_sources(sources: Sequence[Any], make_graphs: MakeGraphs) -> Iterator[B
     # Sending a pymatgen object to a worker costs about as much as building its graph here.
     costly = sum(isinstance(source, Path | str | PlainGraph) for source in sources)
     worth_it = costly >= _WORTH_WORKERS or len(sources) >= 5 * _WORTH_WORKERS
-    chunks = joblib.Parallel(-1 if worth_it else 1, return_as="generator")(
+    workers = joblib.cpu_count() if worth_it else 1
+    tasks = [
         joblib.delayed(_build)(sources[start : start + _CHUNK], make_graphs)
         for start in range(0, len(sources), _CHUNK)
+    ]
+    size = _CHUNKS_AHEAD * workers
+    windows = (
+        joblib.Parallel(workers, return_as="generator", pre_dispatch="all")(tasks[i : i + size])
+        for i in range(0, len(tasks), size)
     )
     with progress_bar(total=len(sources), desc="Building graphs", unit="", delay=1) as bar:
-        for chunk in chunks:
-            bar.update(len(chunk))
-            yield from chunk
+        # Each window is started before the one in front of it is used up.
+        for window, _ in itertools.pairwise(itertools.chain(windows, [()])):
+            for chunk in window:
+                bar.update(len(chunk))
+                yield from chunk
 
 
 def builder_of(make_graphs: MakeGraphs) -> Builder:
@@ -103,7 +114,7 @@ def build(entries: Sequence[Entry], builder: Builder) -> Iterator[Outcomes]:
     if len(notes) > len(shown):
         shown.append(f"and {len(notes) - len(shown)} more warnings about structures.")
     for note in shown:
-        warnings.warn(note, InputWarning, stacklevel=2)
+        warn(note)
 
 
 def _place(entry: Entry) -> str:

@@ -10,7 +10,6 @@ import importlib.metadata
 import itertools
 import json
 import pickle
-import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -18,8 +17,8 @@ from typing import Any
 import numpy as np
 import platformdirs
 
-from tfcgnn.data.building import Built, build_sources
-from tfcgnn.errors import InputError, InputWarning
+from tfcgnn.data.building import Builder, Built, build_sources, builder_of
+from tfcgnn.errors import InputError, warn
 from tfcgnn.graphs.arrays import arrays_in, rebuilt
 from tfcgnn.graphs.crystals.crystal import Crystal, Sites
 from tfcgnn.graphs.indexing import cut
@@ -29,7 +28,7 @@ from tfcgnn.storage import atomic
 
 MAX_BYTES = 4 * 2**30
 _MEAN_RUN, _LONGEST_RUN = 256, 2048
-_LIBRARIES = ("pymatgen", "ase", "numpy", "scipy")
+_LIBRARIES = ("gemmi", "pymatgen", "ase", "numpy", "scipy")
 
 
 def cache_folder() -> Path:
@@ -58,10 +57,17 @@ def _runs(digests: Sequence[bytes]) -> Iterator[slice]:
 def _maker_key(recipe: GraphRecipe) -> bytes:
     """Covers all that decides a graph but its source: the settings, our code and the libraries."""
     package = Path(__file__).parent.parent
-    code = sorted(path for name in ("graphs", "readers") for path in (package / name).rglob("*.py"))
+    patterns = ("graphs/**/*.py", "readers/**/*.py", "models/*/family.py")
+    code = sorted(path for pattern in patterns for path in package.glob(pattern))
     versions = [importlib.metadata.version(name) for name in _LIBRARIES]
-    described = repr((recipe.settings.of_graphs(), recipe.radii.tolist(), versions)).encode()
+    described = repr((recipe.key, versions)).encode()
     return hashlib.sha256(described + b"".join(map(Path.read_bytes, code))).digest()
+
+
+def builder_for(recipe: GraphRecipe) -> Builder:
+    # The key could not cover the code of a family from outside the package.
+    is_ours = type(recipe.family).__module__.startswith("tfcgnn.")
+    return GraphCache(recipe) if recipe.settings.runtime.cache and is_ours else builder_of(recipe)
 
 
 class GraphCache:
@@ -140,10 +146,7 @@ class GraphCache:
                 )
         except OSError as error:
             self._is_writable = False
-            message = (
-                f"{self._folder}: graphs cannot be cached ({error.strerror}). Going on without."
-            )
-            warnings.warn(message, InputWarning, stacklevel=2)
+            warn(f"{self._folder}: graphs cannot be cached ({error.strerror}). Going on without.")
 
     def _drop_least_recently_used(self) -> None:
         with contextlib.suppress(OSError):  # another run may be doing the same

@@ -1,45 +1,144 @@
-"""A data set, read and checked: ids, graphs and targets, with a row for each row of the table."""
+"""A data set: ids, a table, the graphs in memory or streamed, and the faulty rows."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from tfcgnn.data.building import Builder, build_one_each
+from tfcgnn.data.building import Builder, MakeGraphs, build, build_one_each, builder_of
+from tfcgnn.data.cache import builder_for
 from tfcgnn.data.prepared import Prepared, Shards
-from tfcgnn.errors import InputError, raise_if_any
+from tfcgnn.errors import InputError, listed, raise_if_any, warn
 from tfcgnn.graphs.arrays import graph_digest
-from tfcgnn.readers.collection import Collection
+from tfcgnn.models.recipe import GraphRecipe
+from tfcgnn.readers.collection import Entry, without_duplicates
 from tfcgnn.readers.node_kind import NodeKind
-from tfcgnn.readers.tables.classes import classes_in
+from tfcgnn.readers.structures.formats import NotAStructureError
 from tfcgnn.readers.tables.table import Table
-from tfcgnn.readers.tables.targets import numbers_in
+from tfcgnn.readers.tables.targets import numbers_in, numeric_columns
+from tfcgnn.settings.presets import DEFAULT_PRESET, DEFAULT_PRESET_FOR_GRAPHS
+from tfcgnn.settings.resolve import resolve
 
 
-@dataclasses.dataclass(frozen=True)
-class Dataset:
-    ids: list[str]
-    graphs: list[Any] | Shards  # None where a row has none, so that row numbers still hold
+class Graphs(NamedTuple):
+    by_row: list[Any] | Shards  # None where a row has none, so that row numbers still hold
     digests: np.ndarray  # of each row's graph, or 0
-    target_names: list[str]
-    values: np.ndarray  # [rows, targets], with NaN for empty cells and skipped rows
-    skipped: dict[int, str]
+    faults: dict[int, str]
+
+
+class Built(NamedTuple):
+    """One structure of the inputs to a prediction."""
+
+    row: int
+    id: str
+    graph: Any  # or the InputError that says why there is none
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class DataSet:
+    """What `tfcgnn.read_data` returns. Give it to `fit`, `crystal_graphs` or `.predict`.
+
+    Its graphs are built when they are first needed, and kept for the next use of the same recipe.
+
+    Attributes:
+        ids: Each row's id.
+        table: The other columns, as a DataFrame.
+        problems: By row number, why a row has no graph.
+    """
+
+    name: str
+    ids: list[str]
+    cells: Table
+    rows: Sequence[Entry] | Prepared
     node_kind: NodeKind
-    classes: list[list[str]]  # for each target; empty for a quantity
+    class_column: str | None = None  # the default target, if the layout says that it has classes
+    # Rows that are files which were found in a folder, and so need not be structures.
+    found_rows: frozenset[int] = frozenset()
+    _built: dict[str, Graphs] = dataclasses.field(default_factory=dict, init=False)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __repr__(self) -> str:
+        return f"<DataSet of {len(self):,} {self.node_kind}, with {list(self.cells.columns)}>"
 
     @property
-    def usable(self) -> np.ndarray:
-        return np.asarray(~np.isnan(self.values).all(axis=1))
+    def table(self) -> pd.DataFrame:
+        columns: dict[str, Any] = dict(self.cells.columns)
+        for name in numeric_columns(self.cells):
+            values, bad_cells = numbers_in(self.cells, name)
+            columns[name] = columns[name] if bad_cells else values
+        return pd.DataFrame(columns, pd.Index(self.ids, name="id"))
+
+    @property
+    def problems(self) -> dict[int, str]:
+        settings = resolve({"preset": self.default_preset})
+        return dict(self.graphs(GraphRecipe(settings, node_kind=self.node_kind)).faults)
+
+    @property
+    def prepared(self) -> Prepared | None:
+        return self.rows if isinstance(self.rows, Prepared) else None
+
+    @property
+    def entries(self) -> Sequence[Entry]:
+        if isinstance(self.rows, Prepared):
+            raise InputError(
+                f"{self.name}: only training takes prepared data. "
+                "Give the data that it was made from."
+            )
+        return self.rows
+
+    @property
+    def default_preset(self) -> str:
+        return DEFAULT_PRESET if self.node_kind.is_crystal else DEFAULT_PRESET_FOR_GRAPHS
+
+    def graphs(self, recipe: GraphRecipe) -> Graphs:
+        """One for each row. Prepared data has those that it was prepared with."""
+        if stored := self.prepared:
+            return Graphs(stored.shards, stored.shards.index["digest"], stored.skipped)
+        if recipe.key not in self._built:
+            built = list(self.one_graph_each(recipe))
+            faults = {row: str(bad) for row, bad in enumerate(built) if isinstance(bad, InputError)}
+            graphs = [None if row in faults else graph for row, graph in enumerate(built)]
+            digests = np.array([graph_digest(graph) if graph else 0 for graph in graphs], np.uint64)
+            self._built.clear()
+            self._built[recipe.key] = Graphs(graphs, digests, faults)
+        return self._built[recipe.key]
+
+    def one_graph_each(self, recipe: GraphRecipe) -> Iterator[Any]:
+        if refusal := recipe.family.refusal(recipe, self.entries[0].source):
+            raise InputError(f"{self.name}: {refusal}")
+        return self.one_each(builder_for(recipe))
+
+    def one_each(self, builder: Builder) -> Iterator[Any]:
+        return build_one_each(without_duplicates(list(self.entries)), builder)
+
+    def stream(self, make_graphs: MakeGraphs) -> Iterator[Built]:
+        """Every structure of every row, with only a few in memory at a time."""
+        passed_over: list[Path] = []
+        built = build(self.entries, builder_of(make_graphs))
+        for row, (entry, outcomes) in enumerate(zip(self.entries, built, strict=True)):
+            for index, outcome in enumerate(outcomes):
+                if row in self.found_rows and isinstance(outcome, NotAStructureError):
+                    passed_over.append(entry.source)
+                else:
+                    name = entry.id if len(outcomes) == 1 else f"{entry.id}#{index}"
+                    yield Built(row, name, outcome)
+        warn_of_passed_over(passed_over, "whose content is no structure")
+
+    def all_graphs(self, make_graphs: MakeGraphs) -> list[Any]:
+        graphs = [built.graph for built in self.stream(make_graphs)]
+        raise_if_any([str(graph) for graph in graphs if isinstance(graph, InputError)])
+        return graphs
 
 
-def _column(
-    table: Table, name: str, classify: bool
-) -> tuple[np.ndarray, dict[int, str], list[str]]:
-    if not classify:
-        return *numbers_in(table, name), []
-    values, classes = classes_in(table, name)
-    return values, {}, classes
+def warn_of_passed_over(paths: Sequence[Path], cause: str) -> None:
+    if paths:
+        count = f"{len(paths):,} file{'s' * (len(paths) > 1)}"
+        warn(f"passed over {count} {cause}: {listed([*map(str, paths)], 10)}.")
 
 
 def rows_to_skip(faults: Sequence[Mapping[int, str]], rows: int, allowed: bool) -> dict[int, str]:
@@ -51,32 +150,3 @@ def rows_to_skip(faults: Sequence[Mapping[int, str]], rows: int, allowed: bool) 
             "" if allowed else "Correct them, or leave these rows out with --skip-invalid.",
         )
     return dict(problems)
-
-
-def build_dataset(
-    data: Collection | Prepared,
-    target_names: Sequence[str],
-    builder: Builder,
-    *,
-    classify: bool = False,
-    skip_invalid: bool = False,
-) -> Dataset:
-    columns = [_column(data.table, name, classify) for name in target_names]
-    faults = [bad_cells for _, bad_cells, _ in columns]
-    graphs: list[Any] | Shards
-    if isinstance(data, Prepared):
-        ids, graphs, digests, skipped = data.ids, data.shards, data.digests, data.skipped
-    else:
-        ids, skipped = [entry.id for entry in data.entries], {}
-        built = list(build_one_each(data.entries, builder))
-        faults += [{row: str(bad) for row, bad in enumerate(built) if isinstance(bad, InputError)}]
-        graphs = [None if isinstance(graph, InputError) else graph for graph in built]
-        digests = np.array([graph_digest(graph) if graph else 0 for graph in graphs], np.uint64)
-    faults = [{row: some[row] for row in some.keys() - skipped.keys()} for some in faults]
-    skipped = dict(sorted((skipped | rows_to_skip(faults, len(ids), skip_invalid)).items()))
-    values = np.column_stack([values for values, _, _ in columns])
-    values[list(skipped)] = np.nan
-    classes = [classes for _, _, classes in columns]
-    return Dataset(
-        ids, graphs, digests, list(target_names), values, skipped, data.node_kind, classes
-    )

@@ -14,6 +14,7 @@ from tfcgnn.readers import files
 from tfcgnn.readers.node_kind import NodeKind
 from tfcgnn.readers.radii import radii_by_number
 from tfcgnn.readers.tables.table import Table
+from tfcgnn.safe_folders import whole
 from tfcgnn.settings.resolve import Settings
 from tfcgnn.settings.stored import graph_settings
 
@@ -44,13 +45,9 @@ class Prepared:
     settings: Settings[Any]
     radii: np.ndarray
 
-    @property
-    def digests(self) -> np.ndarray:
-        return self.shards.index["digest"]
-
 
 def is_prepared(folder: Path) -> bool:
-    marks = [folder / name for name in (MANIFEST, SCHEMA, INDEX, SHARD.format(0))]
+    marks = [whole(folder) / name for name in (MANIFEST, SCHEMA, INDEX, SHARD.format(0))]
     return sum(mark.is_file() for mark in marks) > 1  # so that a missing one is reported as such
 
 
@@ -60,9 +57,10 @@ def checksum(path: Path) -> str:
 
 
 def read_prepared(folder: Path) -> Prepared:
+    folder = whole(folder)
     manifest = files.read_json(folder / MANIFEST)
     with files.located(folder), files.library_errors("prepared data"):
-        settings = graph_settings(manifest["settings"], manifest["format_version"])
+        settings = graph_settings(manifest)
         shards = [SHARD.format(number) for number in range(manifest["shards"])]
         for name in (TABLE, INDEX, *shards):
             if not (folder / name).is_file() or checksum(folder / name) != manifest["sha256"][name]:

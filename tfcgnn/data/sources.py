@@ -8,12 +8,10 @@ from typing import Any
 import numpy as np
 
 from tfcgnn.data.components import Components
-from tfcgnn.data.dataset import Dataset
 from tfcgnn.data.prepared import Shards
 from tfcgnn.graph_schema.parsing import parse_graphs
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.models.recipe import GraphRecipe
-from tfcgnn.settings.resolve import Settings
 
 Take = Callable[[tf.Tensor], tfgnn.GraphTensor]
 
@@ -21,16 +19,13 @@ Take = Callable[[tf.Tensor], tfgnn.GraphTensor]
 class GraphSource:
     """`take(rows)` merges the graphs of any rows, in any order, inside tf.data or outside."""
 
-    def __init__(self, dataset: Dataset, settings: Settings[Any]) -> None:
-        self.is_streamed = isinstance(dataset.graphs, Shards)
-        recipe = GraphRecipe(settings, node_kind=dataset.node_kind)
-        self._chunk_size = settings.training.prediction_batch_size
-        if isinstance(dataset.graphs, Shards):
-            schema = recipe.schema()
-            take = _from_records(dataset.graphs, schema)
+    def __init__(self, graphs: list[Any] | Shards, recipe: GraphRecipe) -> None:
+        self.is_streamed = isinstance(graphs, Shards)
+        self._chunk_size = recipe.settings.training.prediction_batch_size
+        if isinstance(graphs, Shards):
+            take = _from_records(graphs, recipe.schema())
         else:
-            present = [graph for graph in dataset.graphs if graph]
-            take = _from_memory(recipe.tensor(present), dataset.graphs)
+            take = _from_memory(recipe.tensor([graph for graph in graphs if graph]), graphs)
         self.take: Take = tf.function(take, [tf.TensorSpec([None], tf.int32)], autograph=False)
 
     def chunks(self, rows: np.ndarray) -> Iterator[tfgnn.GraphTensor]:

@@ -2,8 +2,9 @@
 
 import dataclasses
 import reprlib
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -75,8 +76,20 @@ def fold_splits(
     return [Split(*_held_out(rest, _tenth(rest), seed, strata), test) for rest, test in pairs]
 
 
-def read_split(path: Path, row_count: int) -> Split:
-    content = read_json(path)
+def validation_split(rows: np.ndarray, seed: int, strata: np.ndarray | None = None) -> Split:
+    """90/10, for a caller who tests on rows of its own. The validation rows stand in for those."""
+    train, val = _held_out(rows, _tenth(rows), seed, strata)
+    return Split(train, val, val)
+
+
+def read_split(source: Path | Mapping[str, Any], row_count: int) -> Split:
+    """From a JSON file, or from lists of rows by the part's name."""
+    path = source if isinstance(source, Path) else "the split"
+    content = (
+        read_json(source)
+        if isinstance(source, Path)
+        else {name: np.asarray(rows).tolist() for name, rows in source.items()}
+    )
     pairs = content.items() if isinstance(content, dict) else []
     lists = {name.strip().lower(): rows for name, rows in pairs}
     part_of: dict[int, str] = {}

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from tfcgnn.graph_schema import names
-from tfcgnn.graph_schema.vocabulary import vocabulary_of
 from tfcgnn.graphs.vocabulary import Vocabulary
 from tfcgnn.keras2 import tfgnn
 from tfcgnn.layers.shared.multiplicity import Nodes
+from tfcgnn.models.family import Family
 
 
 @dataclasses.dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Survey:
     atom_counts: np.ndarray  # empty unless the graphs are a CGNN's
 
 
-def survey(chunks: Iterable[tfgnn.GraphTensor]) -> Survey:
+def survey(chunks: Iterable[tfgnn.GraphTensor], family: Family) -> Survey:
     sizes = collections.defaultdict(list)
     atom_counts = [np.zeros(0)]
 
@@ -32,6 +32,6 @@ def survey(chunks: Iterable[tfgnn.GraphTensor]) -> Survey:
                 atom_counts.append(Nodes(graph, names.ATOMS).count_per_graph().numpy())
             yield graph
 
-    vocabulary = vocabulary_of(measured())
+    vocabulary = family.vocabulary(measured())
     joined = {name: np.concatenate(parts) for name, parts in sizes.items()}
     return Survey(vocabulary, joined, np.concatenate(atom_counts))

@@ -1,5 +1,7 @@
 """From serialized GraphTensors to one merged and checked graph."""
 
+import re
+
 from tfcgnn.graph_schema import names, recipe_mark
 from tfcgnn.graph_schema.segments import owners
 from tfcgnn.graph_schema.validation import require, value_checks
@@ -8,7 +10,9 @@ from tfcgnn.keras2 import tf, tfgnn
 _MARK = f"context/{recipe_mark.PREFIX}"
 
 
-def parse_graphs(schema: tfgnn.proto.GraphSchema, examples: tf.Tensor) -> tfgnn.GraphTensor:
+def parse_graphs(
+    schema: tfgnn.proto.GraphSchema, examples: tf.Tensor, checks_mark: bool = False
+) -> tfgnn.GraphTensor:
     """Parses a vector of `tfgnn.write_example` strings. An absent `multiplicity` means 1."""
     spec = tfgnn.create_graph_spec_from_schema_pb(schema)
     io_spec = tfgnn.get_io_spec(spec)
@@ -21,7 +25,7 @@ def parse_graphs(schema: tfgnn.proto.GraphSchema, examples: tf.Tensor) -> tfgnn.
     sizes = {key: tf.reshape(size, [-1]) for key, size in fields.items() if key.endswith("#size")}
 
     # Checked before merging, where one graph's surplus would silently become the next one's.
-    checks = []
+    checks = _recipe_checks(examples, spec, fields) if checks_mark else []
     for key, values in fields.items():
         prefix, _, name = key.partition(".")
         if name != "#size" and not key.startswith("context/"):
@@ -85,6 +89,26 @@ def parse_graphs(schema: tfgnn.proto.GraphSchema, examples: tf.Tensor) -> tfgnn.
     )
     with tf.control_dependencies([require(*check) for check in value_checks(graph)]):
         return tf.nest.map_structure(tf.identity, graph, expand_composites=True)
+
+
+def _recipe_checks(
+    examples: tf.Tensor, spec: tfgnn.GraphTensorSpec, fields: tfgnn.Fields
+) -> list[tf.Operation]:
+    if (mark := recipe_mark.mark_of(spec)) is None:
+        return []
+    reduced = {name: value for name, value in mark.items() if name != "quotient"}
+    own = [recipe_mark.feature_name(one) for one in (reduced, reduced | {"quotient": False})]
+    has_any, has_ours = (
+        tf.strings.regex_full_match(examples, rf"\C*context/({'|'.join(map(re.escape, marks))})\C*")
+        for marks in ([recipe_mark.PREFIX], filter(None, own))
+    )
+    reason = "it was built with other settings than the model's graphs. Use the run's own."
+    checks = [require(tf.where(has_any & ~has_ours), reason)]
+    for key in fields if "quotient" in mark else []:
+        if key.startswith("nodes/") and key.endswith(f".{names.MULTIPLICITY}"):
+            reason = "the model takes full graphs. Build it with quotient=False."
+            checks.append(require(tf.where(tf.reduce_any(fields[key] > 1, axis=1)), reason))
+    return checks
 
 
 def _ones_where_absent(values: tf.RaggedTensor, sizes: tf.Tensor) -> tf.Tensor:

@@ -4,6 +4,7 @@ The recipe is the name of a context feature. It is then part of the graph's type
 through tf.data and tf.function, is known while a model is traced, and costs nothing to check.
 """
 
+import copy
 import json
 from collections.abc import Mapping
 from typing import Any
@@ -43,6 +44,16 @@ def marked(graph: tfgnn.GraphTensor, mark: Mark) -> tfgnn.GraphTensor:
         return graph
     ones = tf.ones_like(graph.context.sizes, tf.float32)
     return graph.replace_features(context={**graph.context.features, name: ones})
+
+
+def without_mark(schema: tfgnn.proto.GraphSchema) -> tfgnn.proto.GraphSchema:
+    bare = copy.deepcopy(schema)
+    for name in schema.context.features:
+        if name.startswith(PREFIX):
+            del bare.context.features[name]
+    if not bare.context.features:
+        bare.ClearField("context")
+    return bare
 
 
 def mark_of(spec: tfgnn.GraphTensorSpec) -> Mark | None:

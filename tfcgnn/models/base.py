@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self
 
 from tfcgnn import layers
 from tfcgnn.graph_schema.recipe_mark import check_same, mark_of
+from tfcgnn.graphs.vocabulary import Vocabulary
 from tfcgnn.keras2 import tf, tfgnn, traces_real_graphs
 from tfcgnn.layers.shared.saving import refuse_keras_file_with_graph_input
 from tfcgnn.settings.resolve import changed_from_defaults
@@ -27,6 +28,7 @@ class Network(BuiltAtOnce):
     Attributes:
         preset: The name that it started from.
         settings: Its family's settings.
+        vocabulary: The labels and types that it has learned vectors for.
         embedding: Its first layer, which also remembers the recipe of the training graphs.
         head: The layers after the pooling.
         regression: The linear output.
@@ -34,6 +36,7 @@ class Network(BuiltAtOnce):
 
     preset: str
     settings: Any
+    vocabulary: Vocabulary
     embedding: layers.NodeEmbedding
     head: tf.keras.layers.Layer
     regression: layers.LinearOutput
@@ -45,6 +48,18 @@ class Network(BuiltAtOnce):
     @abc.abstractmethod
     def embed(self, graph: tfgnn.GraphTensor) -> tf.Tensor:
         """Each graph's vector, of which the outputs are a linear function."""
+
+    def compute_loss(
+        self, x: Any = None, y: Any = None, y_pred: Any = None, sample_weight: Any = None
+    ) -> tf.Tensor:
+        """Keras's, over the cells of the targets that are not NaN."""
+        if tf.is_tensor(y) and y.dtype.is_floating and y.shape[1:] == y_pred.shape[1:] != [1]:
+            empty = tf.math.is_nan(y)
+            y = tf.where(empty, tf.stop_gradient(tf.cast(y_pred, y.dtype)), y)
+            stretch = tf.math.reciprocal_no_nan(tf.reduce_mean(tf.cast(~empty, y.dtype)))
+            given = 1 if sample_weight is None else tf.cast(sample_weight, y.dtype)
+            sample_weight = stretch * given
+        return super().compute_loss(x, y, y_pred, sample_weight)
 
     def _create_weights(self, no_graphs: tfgnn.GraphTensor, recipe: str | None) -> None:
         """The constructor's last step, so that weights can be loaded at once."""

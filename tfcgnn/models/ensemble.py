@@ -45,12 +45,15 @@ class Intervals(Layer):
 class Ensemble(BuiltAtOnce):
     """Gives the mean of its members' outputs, which for classes are logits."""
 
-    def __init__(self, members: Sequence[tf.keras.Model], name: str = "ensemble") -> None:
+    def __init__(
+        self, members: Sequence[tf.keras.Model], name: str = "ensemble", outputs: int | None = None
+    ) -> None:
         super().__init__(name=name)
         self.members = list(members)
-        self.intervals = Intervals(members[0].regression.units, name="intervals")
+        self.intervals = Intervals(outputs or members[0].regression.units, name="intervals")
         self.built = True
-        self._set_save_spec(*members[0].save_spec()[0])  # or `save` would need a call first
+        if spec := members[0].save_spec():
+            self._set_save_spec(*spec[0])  # or `save` would need a call first
 
     def call(self, graph: tfgnn.GraphTensor) -> tf.Tensor:
         return tf.reduce_mean([member(graph) for member in self.members], axis=0)

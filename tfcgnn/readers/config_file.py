@@ -1,5 +1,6 @@
 """A user's file of settings."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,8 @@ import yaml
 
 from tfcgnn.errors import InputError
 from tfcgnn.readers import files
+from tfcgnn.settings.presets import DEFAULT_PRESET
+from tfcgnn.settings.resolve import resolve
 from tfcgnn.settings.stored import upgraded
 
 MAX_CONFIG_BYTES = files.MEBIBYTE
@@ -21,7 +24,7 @@ def read_config_file(path: Path) -> dict[str, Any]:
         )
         if isinstance(content, dict) and "format_version" in content:
             with files.library_errors("the config of a run"):
-                content = upgraded(content["settings"], content["format_version"])
+                content = upgraded(content)
         if not isinstance(content, dict):
             raise InputError("it must map settings to values, as in 'epochs: 50'.")
         return {str(name).strip().lower().replace("-", "_"): content[name] for name in content}
@@ -39,3 +42,17 @@ def _yaml(text: str) -> Any:
                 raise InputError("it uses a YAML alias. Write the value out.")
         content = yaml.safe_load(text)
     return {} if content is None else content
+
+
+def changes_from(
+    config: Path | None, given: Mapping[str, Any], preset: str = DEFAULT_PRESET
+) -> dict[str, Any]:
+    """The settings of a config file, if there is one, with those `given` laid over them."""
+    if config is None:
+        return dict(given)
+    changes = read_config_file(config)
+    with files.located(config):  # so that a fault of the file is reported as one
+        resolve(
+            {"preset": preset} | changes | {name: given[name] for name in given.keys() & {"preset"}}
+        )
+    return changes | dict(given)

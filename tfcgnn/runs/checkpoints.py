@@ -3,14 +3,13 @@
 import dataclasses
 import io
 import json
-import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from tfcgnn.errors import InputError, InputWarning
+from tfcgnn.errors import InputError, warn
 from tfcgnn.readers import files
 from tfcgnn.runs.folder import CHECKPOINTS, HISTORY
 from tfcgnn.storage import write_bytes
@@ -22,26 +21,35 @@ _KEPT = 2
 class Checkpoint:
     history: list[dict[str, float]]
     best_weights: bytes  # the content of weights.npz
-    layout: list[str]  # the type and shape of each variable
+    names: list[str] | None  # of the variables; format 1 has none, and goes by their order
+    layout: list[str]  # the type and shape of each
     values: bytes  # joined, as a zip member for each would take as long as a small epoch
 
     @classmethod
-    def of(cls, variables: Sequence[Any], history: list[dict[str, float]], best: bytes) -> Self:
-        values = b"".join(variable.numpy().tobytes() for variable in variables)
-        return cls(history, best, _layout(variables), values)
+    def of(cls, variables: Mapping[str, Any], history: list[dict[str, float]], best: bytes) -> Self:
+        values = b"".join(variable.numpy().tobytes() for variable in variables.values())
+        return cls(history, best, list(variables), _layout(variables.values()), values)
 
-    def restore(self, variables: Sequence[Any]) -> None:
-        if _layout(variables) != self.layout:
+    def check(self, variables: Mapping[str, Any], is_all: bool = False) -> None:
+        stored = dict(zip(self.names or variables, self.layout, strict=False))
+        given = dict(zip(variables, _layout(variables.values()), strict=True))
+        if not given.items() <= stored.items() or (is_all and len(given) != len(self.layout)):
             raise InputError("the checkpoint is of another model. Start again with --overwrite.")
+
+    def restore(self, variables: Mapping[str, Any]) -> None:
+        names = self.names or list(variables)
+        self.check(variables, is_all=True)
         stream = io.BytesIO(self.values)
-        for variable in variables:
+        for variable in (variables[name] for name in names):
             content = stream.read(variable.shape.num_elements() * variable.dtype.size)
             variable.assign(
                 np.frombuffer(content, variable.dtype.as_numpy_dtype).reshape(variable.shape)
             )
 
     def to_bytes(self) -> bytes:
-        index = json.dumps({"history": self.history, "layout": self.layout}).encode()
+        index = json.dumps(
+            {"history": self.history, "names": self.names, "layout": self.layout}
+        ).encode()
         parts = {"index": index, "best_weights": self.best_weights, "values": self.values}
         arrays: dict[str, Any] = {
             name: np.frombuffer(part, np.uint8) for name, part in parts.items()
@@ -56,7 +64,7 @@ class Checkpoint:
             files.check_archive(stored.zip)
             index = json.loads(stored["index"].tobytes())
             best, values = stored["best_weights"].tobytes(), stored["values"].tobytes()
-            return cls(index["history"], best, index["layout"], values)
+            return cls(index["history"], best, index.get("names"), index["layout"], values)
 
     def write(self, folder: Path) -> None:
         (folder / CHECKPOINTS).mkdir(exist_ok=True)
@@ -67,7 +75,7 @@ class Checkpoint:
                 path.unlink()
 
 
-def _layout(variables: Sequence[Any]) -> list[str]:
+def _layout(variables: Iterable[Any]) -> list[str]:
     return [f"{variable.dtype.name}{variable.shape.as_list()}" for variable in variables]
 
 
@@ -84,7 +92,7 @@ def last_checkpoint(folder: Path) -> Checkpoint | None:
         try:
             return Checkpoint.from_bytes(files.read_bytes(path))
         except InputError:
-            warnings.warn(f"{path} is damaged, and is passed over.", InputWarning, stacklevel=2)
+            warn(f"{path} is damaged, and is passed over.")
     if stored or (folder / HISTORY).exists():
         raise InputError(
             f"{folder / CHECKPOINTS} has no checkpoint that is whole, so the run cannot be "

@@ -1,6 +1,7 @@
 """config.json: all that it takes to rebuild a model and its graphs, but for the weights."""
 
 import dataclasses
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,16 +13,18 @@ from tfcgnn.errors import InputError
 from tfcgnn.graphs.vocabulary import Vocabulary
 from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.readers import files
-from tfcgnn.readers.inputs import Inputs, read_inputs
-from tfcgnn.readers.layouts.data_sets import TableOptions
 from tfcgnn.readers.node_kind import NodeKind
 from tfcgnn.readers.radii import radii_by_number, radii_by_symbol
+from tfcgnn.runs.folder import CONFIG
+from tfcgnn.safe_folders import whole
 from tfcgnn.settings.resolve import Settings
 from tfcgnn.settings.stored import FORMAT_VERSION, run_settings
 from tfcgnn.storage import write_json
 
-CONFIG_FILE = "config.json"
-WEIGHTS_FILE = "weights.npz"
+# By format version: from the content of the one before it. The settings have their own table.
+_MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {
+    2: lambda content: content | {"own_model": False},
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,6 +56,7 @@ class RunConfig:
     vocabulary: Vocabulary
     radii: np.ndarray
     data: dict[str, Any]  # what was trained on, for the record
+    own_model: bool = False  # a user's, which is stored as its ops and not by the settings
 
     @property
     def target_names(self) -> list[str]:
@@ -66,39 +70,52 @@ class RunConfig:
     def recipe(self) -> GraphRecipe:
         return GraphRecipe(self.settings, self.radii, self.node_kind)
 
-    def read_inputs(self, inputs: Any, options: TableOptions) -> Inputs:
-        """Builds graphs as they were built for training."""
-        return read_inputs(inputs, GraphRecipe(self.settings, self.radii), options, self.node_kind)
+    @property
+    def outputs(self) -> list[str]:
+        """What each of the model's outputs is."""
+        return [
+            name for target in self.targets for name in target.probability_names or [target.name]
+        ]
+
+    @property
+    def scaling(self) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and the scale of each output."""
+        pairs = [(target.mean, target.scale) for target in self.targets]
+        mean, scale = np.repeat(pairs, [target.size for target in self.targets], axis=0).T
+        return mean, scale
 
     def write(self, folder: Path) -> None:
         content = {
             "format_version": FORMAT_VERSION,
             "tfcgnn_version": __version__,
             "settings": self.settings.as_dict(),
+            "own_model": self.own_model,
             "data": self.data,
             "targets": [dataclasses.asdict(target) for target in self.targets],
             "node_kind": dataclasses.asdict(self.node_kind),
             "vocabulary": dataclasses.asdict(self.vocabulary),
             "radii": radii_by_symbol(self.radii),
         }
-        write_json(folder / CONFIG_FILE, content)
+        write_json(folder / CONFIG, content)
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        path = folder / CONFIG_FILE
+        path = whole(folder) / CONFIG
         if not path.exists():
             folds = sorted(folder.glob("fold-*"))
             remedy = f"Give one fold, such as {folds[0]}" if folds else "Give tfcgnn-train's --out"
-            raise InputError(
-                f"{folder}: this is not a run folder: it has no {CONFIG_FILE}. {remedy}."
-            )
+            raise InputError(f"{folder}: this is not a run folder: it has no {CONFIG}. {remedy}.")
         content = files.read_json(path)
         with files.located(path), files.library_errors("the config of a run"):
+            settings = run_settings(content)
+            for version in range(content["format_version"] + 1, FORMAT_VERSION + 1):
+                content = _MIGRATIONS[version](content)
             return cls(
-                run_settings(content["settings"], content["format_version"]),
+                settings,
                 TypeAdapter(list[Target]).validate_python(content["targets"]),
                 TypeAdapter(NodeKind).validate_python(content["node_kind"]),
                 TypeAdapter(Vocabulary).validate_python(content["vocabulary"]),
                 radii_by_number(content["radii"]),
                 content["data"],
+                bool(content["own_model"]),
             )

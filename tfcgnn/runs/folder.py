@@ -1,14 +1,19 @@
 """The files of a run, and the care not to lose an earlier one."""
 
+import contextlib
 import dataclasses
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Self
 
+from tfcgnn import safe_folders
 from tfcgnn.errors import InputError
 from tfcgnn.readers.files import read_json
-from tfcgnn.runs.config import CONFIG_FILE, WEIGHTS_FILE
-from tfcgnn.storage import DRAFT, remove
+from tfcgnn.storage import DRAFT, remove, write_text
 
+CONFIG = "config.json"
+WEIGHTS = "weights.npz"
+OPS = "model.npz"
 HISTORY = "history.csv"
 METRICS = "metrics.json"
 TEST_PREDICTIONS = "test_predictions.csv"
@@ -22,62 +27,115 @@ CHECKPOINTS = "checkpoints"
 TENSORBOARD = "tensorboard"
 # The config goes last: while it is there, the rest is known to be ours.
 _FILES = (
-    *(WEIGHTS_FILE, HISTORY, METRICS, TEST_PREDICTIONS, SPLIT, SKIPPED),
-    *(LEARNING_CURVES, PARITY, CONFUSION, SERVING, CHECKPOINTS, TENSORBOARD, CONFIG_FILE),
+    *(WEIGHTS, OPS, HISTORY, METRICS, TEST_PREDICTIONS, SPLIT, SKIPPED),
+    *(LEARNING_CURVES, PARITY, CONFUSION, CONFIG),
 )
+_FOLDERS = (SERVING, CHECKPOINTS, TENSORBOARD)
+_WARM_UP = "assets.extra/tf_serving_warmup_requests"
+_RUNS_OWN = "assets.extra/tfcgnn_run"  # holds the version's number, so a copy is not the run's
+_OF_AN_EXPORT = ("saved_model.pb", "fingerprint.pb", "variables/variables.*", _WARM_UP, _RUNS_OWN)
 
 
-def _stored_config(folder: Path) -> dict[str, Any] | None:
+def is_run(folder: Path) -> bool:
     try:
-        content = read_json(folder / CONFIG_FILE)
+        content = read_json(folder / CONFIG)
     except InputError:
-        return None
-    return content if isinstance(content, dict) and "format_version" in content else None
+        return False
+    return isinstance(content, dict) and "format_version" in content
 
 
 def fold_folders(out: Path) -> list[Path]:
-    return sorted(
-        folder
-        for folder in out.glob("fold-*")
-        if folder.name[5:].isdecimal() and _stored_config(folder)
-    )
+    folders = [path for path in out.glob("fold-*") if path.name[5:].isdecimal()]
+    folders.sort(key=lambda path: int(path.name[5:]))
+    return [folder for folder in folders if is_run(safe_folders.whole(folder))]
 
 
 def runs_in(out: Path) -> list[Path]:
-    return [out] * bool(_stored_config(out)) + fold_folders(out)
+    return [out] * is_run(out) + fold_folders(out)
+
+
+def mark_as_the_runs(version: Path) -> None:
+    write_text(version / _RUNS_OWN, version.name)
+
+
+def _versions(folder: Path) -> list[Path]:
+    return [path for path in (folder / SERVING).glob("*") if path.name.isdecimal()]
+
+
+def _is_the_runs(version: Path) -> bool:
+    if (version / _RUNS_OWN).is_file():
+        return (version / _RUNS_OWN).read_bytes() == version.name.encode()
+    return version.name == "1" and (version / _WARM_UP).exists()  # format 1 has no such mark
+
+
+def files_of(run: Path) -> list[Path]:
+    """What a run wrote. A user may keep other files beside them, in its folders too."""
+    paths = [*run.glob(f"{CHECKPOINTS}/epoch-[0-9]*.npz"), *run.glob(f"{TENSORBOARD}/events.out.*")]
+    for version in filter(_is_the_runs, _versions(run)):
+        paths += [path for pattern in _OF_AN_EXPORT for path in version.glob(pattern)]
+        paths += [empty for empty in version.glob("assets") if not any(empty.iterdir())]
+    return paths + [run / name for name in _FILES if (run / name).is_file()]
 
 
 @dataclasses.dataclass(frozen=True)
 class Destination:
-    """`--out`, and the run folders that this command is to write in it."""
+    """`--out`, and the run folders that this command is to write in it.
+
+    A run that replaces another is staged: written aside, and moved in once it is complete.
+    """
 
     out: Path
     folds: list[int] | None = None
     keeps_other_folds: bool = False
     overwrite: bool = False
     resume: bool = False
+    is_staged: bool = False
 
     @property
     def folders(self) -> list[Path]:
         return [self.out] if self.folds is None else [self.out / f"fold-{i}" for i in self.folds]
 
+    @property
+    def _root(self) -> Path:
+        """What is locked and replaced. Commands for single folds can run side by side."""
+        return self.folders[0] if self.keeps_other_folds else self.out
+
+    @property
+    def working_folders(self) -> list[Path]:
+        place = safe_folders.staging(self._root) if self.is_staged else self._root
+        return [place / folder.relative_to(self._root) for folder in self.folders]
+
     def _earlier_runs(self) -> list[Path]:
-        runs = runs_in(self.out)
-        kept = set(fold_folders(self.out)) - set(self.folders) if self.keeps_other_folds else set()
-        return [run for run in runs if run not in kept]
+        return [run for run in runs_in(self.out) if run not in self._other_folds()]
+
+    def _other_folds(self) -> list[Path]:
+        folds = fold_folders(self.out) if self.keeps_other_folds else []
+        return [fold for fold in folds if fold not in self.folders]
+
+    def _staged_runs(self) -> list[Path]:
+        return runs_in(safe_folders.staging(self._root))
 
     @property
     def kept_runs(self) -> list[Path]:
         """The runs that this command goes on with or adds folds to."""
-        runs = runs_in(self.out)
-        return [run for run in runs if self.resume or run not in self._earlier_runs()]
+        own = self._staged_runs() if self.is_staged else self._earlier_runs()
+        return own * self.resume + self._other_folds()
 
-    def check(self) -> None:
-        existing = next(path for path in (self.out, *self.out.absolute().parents) if path.exists())
-        if not existing.is_dir():
-            raise InputError(f"{existing} is a file. Give a folder as --out.")
+    @contextlib.contextmanager
+    def claimed(self) -> Iterator[Self]:
+        def rivals() -> list[Path]:
+            return [self.out] if self.keeps_other_folds else list(self.out.glob("fold-*"))
+
+        with safe_folders.locked(self._root, rivals):
+            runs = self._staged_runs() if self.resume else self._earlier_runs() * self.overwrite
+            claim = dataclasses.replace(self, is_staged=bool(runs))
+            claim._check()
+            yield claim
+
+    def _check(self) -> None:
         earlier = self._earlier_runs()
-        in_the_way = [run for run in earlier if not (self.resume and run in self.folders)]
+        present = self._staged_runs() if self.is_staged else earlier
+        in_the_way = [run for run in present if not (self.resume and run in self.working_folders)]
         if in_the_way and not self.overwrite:
             remedy = (
                 "It has other folds than these: give the --folds that it was started with."
@@ -87,25 +145,43 @@ class Destination:
             raise InputError(f"{in_the_way[0]} already holds a run. {remedy}")
         for folder in {self.out, *self.folders} - set(earlier):
             ours = [METRICS] if fold_folders(folder) else []
-            if clashes := [
-                name for name in _FILES if name not in ours and (folder / name).exists()
-            ]:
+            names = [name for name in (*_FILES, *_FOLDERS) if name not in ours]
+            if clashes := [name for name in names if (folder / name).exists()]:
                 raise InputError(
                     f"{folder} has a {clashes[0]} that a run would replace. Choose another --out."
                 )
 
     def prepare(self) -> None:
-        self.check()  # again, as reading the data takes a while
-        for folder in self.folders:  # what a killed run was writing
+        """Clears away what a stopped command left."""
+        if not self.resume:
+            remove(safe_folders.staging(self._root))
+        for folder in self.working_folders:
             for place in (folder, folder / CHECKPOINTS, folder / SERVING):
                 for draft in place.glob(f"{DRAFT}*"):
                     remove(draft)
-        earlier = [] if self.resume else self._earlier_runs()
-        for folder in earlier:
-            for name in _FILES:
-                remove(folder / name)
-            if folder != self.out and not any(folder.iterdir()):
-                folder.rmdir()
-        if earlier:
-            remove(self.out / METRICS)
-        self.out.mkdir(parents=True, exist_ok=True)
+
+    def commit(self) -> None:
+        """Puts a staged run, which is complete, in the place of the earlier one."""
+        if not self.is_staged:
+            return
+        obsolete = [path for run in self._earlier_runs() for path in files_of(run)]
+        for folder, working in zip(self.folders, self.working_folders, strict=True):
+            _number_after_the_users(working, folder)
+        within = [path for path in obsolete if path.is_relative_to(self._root)]
+        summary = [self.out / METRICS] * (not self.keeps_other_folds)
+        safe_folders.commit(self._root, within + summary)
+        safe_folders.remove_files([path for path in obsolete if path not in within], self.out)
+
+
+def _number_after_the_users(staged: Path, folder: Path) -> None:
+    """TF Serving takes the highest version, which must be the new run's."""
+    kept = [int(version.name) for version in _versions(folder) if not _is_the_runs(version)]
+    for version in sorted(_versions(staged), key=lambda path: -int(path.name)) if kept else []:
+        mark_as_the_runs(version.replace(version.with_name(str(int(version.name) + max(kept)))))
+
+
+def run_to_resume(out: Path, fold: int | None) -> Path | None:
+    """A run that was stopped while it was to replace another comes first."""
+    roots = [out] if fold is None else [out / f"fold-{fold}"]
+    places = [*map(safe_folders.staging, roots), safe_folders.whole(out)]
+    return next((safe_folders.whole(run) for place in places for run in runs_in(place)), None)

@@ -1,61 +1,83 @@
 """The model that a run's config describes, with its outputs named after the targets."""
 
+import dataclasses
 import json
-import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tfcgnn.errors import InputWarning
-from tfcgnn.graphs.crystals.elements import HEAVIEST, symbol
+from tfcgnn.data.dataset import Built
+from tfcgnn.errors import InputError
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.models.ensemble import Ensemble, members_of
-from tfcgnn.readers.inputs import Inputs
-from tfcgnn.runs.config import WEIGHTS_FILE, RunConfig
-from tfcgnn.runs.weights import load_weights
+from tfcgnn.models.own import outputs_and_embedding
+from tfcgnn.readers import files
+from tfcgnn.runs.config import RunConfig
+from tfcgnn.runs.folder import OPS, WEIGHTS, mark_as_the_runs
+from tfcgnn.runs.stored import StoredModel
+from tfcgnn.runs.traced import TracedModel
+from tfcgnn.runs.weights import load_weights, weights_file
 from tfcgnn.serving.saved_model import Tensors, write_version
 
+MakeMember = Callable[[RunConfig, str], tf.keras.Model]  # which also takes a name
 
-def network_of(config: RunConfig) -> tf.keras.Model:
-    settings, targets = config.settings, config.targets
-    sizes = [target.size for target in targets]
 
-    def member(name: str) -> tf.keras.Model:
-        network = config.recipe.family.network(
-            settings,
-            config.vocabulary,
-            outputs=sum(sizes),
-            mean=np.repeat([target.mean for target in targets], sizes),
-            scale=np.repeat([target.scale for target in targets], sizes),
-            name=name,
-        )
-        network.embedding.recipe = json.dumps(settings.recipe_mark())
-        return network
+def family_member(config: RunConfig, name: str) -> tf.keras.Model:
+    recipe, (mean, scale) = config.recipe, config.scaling
+    network = recipe.family.network(
+        config.settings, config.vocabulary, outputs=len(mean), mean=mean, scale=scale, name=name
+    )
+    network.embedding.recipe = json.dumps(config.settings.recipe_mark())
+    network.graph_recipe = recipe
+    return network
 
-    if settings.training.ensemble == 1:
-        return member(settings.model.FAMILY)
-    return Ensemble([member(name=f"member_{i}") for i in range(settings.training.ensemble)])
+
+def network_of(config: RunConfig, member: MakeMember = family_member) -> tf.keras.Model:
+    if (count := config.settings.training.ensemble) == 1:
+        return member(config, config.settings.model.FAMILY)
+    members = [member(config, f"member_{i}") for i in range(count)]
+    return Ensemble(members, outputs=len(config.outputs))
+
+
+def loaded(stored: StoredModel) -> tf.keras.Model:
+    def traced(config: RunConfig, name: str) -> tf.keras.Model:
+        with files.located(stored.folder / OPS):
+            return TracedModel(stored.ops or b"", config.recipe, name)
+
+    network = network_of(stored.config, traced if stored.config.own_model else family_member)
+    with files.located(stored.folder / WEIGHTS):
+        load_weights(network, stored.weights)
+    return network
 
 
 class Predictor:
-    def __init__(self, config: RunConfig) -> None:
-        self.config = config
-        self.model = network_of(config)
+    """Of one run, or of the folds of a cross-validation, whose mean it gives."""
 
-    def tensor(self, graphs: Sequence[Any]) -> tfgnn.GraphTensor:
-        return self.config.recipe.tensor(graphs)
+    def __init__(self, stored: Sequence[StoredModel]) -> None:
+        self._stored, self._networks = stored, [*map(loaded, stored)]
+        self.configs = [one.config for one in stored]
+        self.config, self.model = self.configs[0], self._networks[0]
+        self.recipe = self.config.recipe
+        self.has_intervals = self.config.has_intervals and len(stored) == 1
+        if len(stored) > 1:
+            members = [member for network in self._networks for member in members_of(network)]
+            self.model = Ensemble(members, outputs=len(self.config.outputs))
 
-    def members(self, graph: tfgnn.GraphTensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def stored(self) -> list[StoredModel]:
+        """With the weights as they are now."""
+        pairs = zip(self._stored, self._networks, strict=True)
+        return [dataclasses.replace(one, weights=weights_file(network)) for one, network in pairs]
+
+    def members(self, graph: tfgnn.GraphTensor) -> tuple[tf.Tensor, tf.Tensor | None]:
         """Each member's outputs, as `[members, graphs, outputs]`, and their embeddings joined."""
-        members = members_of(self.model)
-        states = [member.embed(graph) for member in members]
-        outputs = [m.regression(graph, state=s) for m, s in zip(members, states, strict=True)]
-        return tf.stack(outputs), tf.concat(states, axis=1)
+        both = [outputs_and_embedding(member, graph) for member in members_of(self.model)]
+        outputs, states = zip(*both, strict=True)
+        return tf.stack(outputs), None if states[0] is None else tf.concat(states, axis=1)
 
-    def readout(self, graph: tfgnn.GraphTensor) -> tuple[Tensors, tf.Tensor]:
+    def readout(self, graph: tfgnn.GraphTensor) -> tuple[Tensors, tf.Tensor | None]:
         members, embedding = self.members(graph)
         return self.named(members), embedding
 
@@ -72,7 +94,7 @@ class Predictor:
                 extras.update(zip(target.probability_names, probabilities, strict=True))
             else:
                 outputs[target.name] = values[:, 0]
-        if self.config.has_intervals:
+        if self.has_intervals:
             margins = tf.unstack(self.model.intervals(members), len(sizes), axis=1)
             for target, margin in zip(self.config.targets, margins, strict=True):
                 bounds = outputs[target.name] - margin, outputs[target.name] + margin
@@ -86,56 +108,31 @@ class Predictor:
             columns[name] = [text.decode() for text in values] if values.dtype == object else values
         return pd.DataFrame(columns)
 
-    def over(
-        self, chunks: Iterable[tfgnn.GraphTensor], embeddings: bool = False
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """`members` for many graphs. The embeddings are left empty unless they are wanted."""
-        outputs, vectors = [], []
-        for members, embedding in map(self.members, chunks):
-            outputs.append(members)
-            vectors.append(embedding if embeddings else embedding[:, :0])
-        return np.concatenate(outputs, axis=1), np.concatenate(vectors)
+    def over(self, chunks: Iterable[tfgnn.GraphTensor]) -> np.ndarray:
+        """The outputs of `members`, for many graphs."""
+        return np.concatenate([self.members(chunk)[0] for chunk in chunks], axis=1)
 
-    def predict(self, inputs: Inputs, embeddings: bool = False) -> pd.DataFrame:
-        members, vectors = self.over(self.chunks(inputs), embeddings)
-        parts = [self.columns(members), pd.DataFrame(vectors).add_prefix("embedding_")]
-        return pd.concat([pd.DataFrame({"id": inputs.ids}), *parts], axis=1)
+    def table(self, part: Sequence[Built], embeddings: bool = False) -> pd.DataFrame:
+        members, vectors = self.members(self._tensor(part))
+        pieces = [pd.DataFrame({"id": [built.id for built in part]}), self.columns(members)]
+        if embeddings:
+            pieces.append(pd.DataFrame(_known(vectors)).add_prefix("embedding_"))
+        return pd.concat(pieces, axis=1)
 
-    def chunks(self, inputs: Inputs) -> Iterable[tfgnn.GraphTensor]:
-        if self.config.node_kind.labels != "degrees":
-            self._warn_of_new_labels(inputs)
-        graphs, size = inputs.graphs, self.config.settings.training.prediction_batch_size
-        starts = range(0, max(len(graphs), 1), size)
-        return (self.tensor(graphs[start : start + size]) for start in starts)
+    def embeddings(self, part: Sequence[Built]) -> np.ndarray:
+        return _known(self.members(self._tensor(part))[1])
 
-    def export(self, base: Path) -> Path:
-        recipe = self.config.recipe
-        return write_version(base, self.model, self.readout, recipe.schema(), recipe)
+    def export(self, base: Path, is_the_runs: bool = False) -> Path:
+        version = write_version(base, self.model, self.readout, self.recipe.schema(), self.recipe)
+        if is_the_runs:
+            mark_as_the_runs(version)
+        return version
 
-    def _warn_of_new_labels(self, inputs: Inputs) -> None:
-        seen, are_elements = (
-            set(self.config.vocabulary.labels),
-            self.config.node_kind.labels == "elements",
-        )
-        holders: dict[str, list[str]] = {}
-        for name, graph in zip(inputs.ids, inputs.graphs, strict=True):
-            new = sorted(set(graph.labels.tolist()) - seen)
-            words = [
-                symbol(z) if are_elements and z <= HEAVIEST else "some of their labels" for z in new
-            ]
-            for word in dict.fromkeys(words):
-                holders.setdefault(word, []).append(name)
-        for word, names in holders.items():
-            more = f" and {len(names) - 3} more" if len(names) > 3 else ""
-            warnings.warn(
-                f"do not trust the predictions for {', '.join(names[:3])}{more}: "
-                f"the training data never held {word}.",
-                InputWarning,
-                stacklevel=4,
-            )
+    def _tensor(self, part: Sequence[Built]) -> tfgnn.GraphTensor:
+        return self.recipe.tensor([built.graph for built in part])
 
 
-def load_predictor(folder: Path, config: RunConfig) -> Predictor:
-    predictor = Predictor(config)
-    load_weights(predictor.model, folder / WEIGHTS_FILE)
-    return predictor
+def _known(embeddings: tf.Tensor | None) -> np.ndarray:
+    if embeddings is None:
+        raise InputError("a model of your own has no embeddings. Predict without them.")
+    return embeddings.numpy()

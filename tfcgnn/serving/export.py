@@ -1,5 +1,6 @@
 """Any Keras model on graphs, as a SavedModel."""
 
+import dataclasses
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -7,15 +8,13 @@ from typing import Any
 
 from tfcgnn.errors import InputError
 from tfcgnn.graph_schema.from_spec import schema_of
-from tfcgnn.graph_schema.ksets import hierarchy_tensor
+from tfcgnn.graph_schema.recipe_mark import mark_of, without_mark
 from tfcgnn.keras2 import tf, tfgnn
-from tfcgnn.models.cgnn.network import CGNN
+from tfcgnn.models.base import Network
 from tfcgnn.models.ensemble import members_of
-from tfcgnn.models.kgnn.network import KGNN
-from tfcgnn.models.recipe import GraphRecipe
+from tfcgnn.models.own import input_spec_of, outputs_and_embedding, recipe_of
+from tfcgnn.readers.node_kind import NodeKind
 from tfcgnn.serving.saved_model import Tensors, write_version
-from tfcgnn.settings.presets import DEFAULT_PRESET
-from tfcgnn.settings.resolve import resolve_cgnn_graphs
 
 
 def export(
@@ -28,39 +27,33 @@ def export(
 ) -> Path:
     """Writes the next numbered version of a model for TF Serving into `folder`, and gives its path.
 
+    It first checks that the signatures give what the Keras model does.
+
     Args:
         model: Maps a merged graph to a tensor, or a dict of tensors, with a row for each graph.
         folder: The model's base path.
         targets: A name for each column of the tensor. Without them, it is served whole as `output`.
         schema: The graphs' schema. By default that of the model's `Input`, or else of crystals.
-        **settings: The `preset` and the changes to it that `crystal_graphs` was given for training.
+        **settings: The `preset` and the changes to it that the training graphs were built with.
+            Only a model that cannot know needs them, such as one that was given stored weights.
     """
-    first = members_of(model)[0]
-    if isinstance(first, CGNN):
-        own = {name: getattr(first.settings, name) for name in first.settings.OF_GRAPHS}
-        settings = {"preset": first.preset, **own, **settings}
-    recipe = GraphRecipe(resolve_cgnn_graphs(settings.pop("preset", DEFAULT_PRESET), settings))
     if not model.built:
         raise InputError("the model has no weights yet. Train it, or call it on a graph first.")
-    of_crystals = recipe.tensor([]).spec
-    if schema is None:
-        schema = schema_of(_spec_of(first) or of_crystals)
-    plain = schema_of(tfgnn.create_graph_spec_from_schema_pb(schema))
-    takes_crystals = plain == schema_of(of_crystals)
+    first, recipe = members_of(model)[0], recipe_of(model, settings)
+    if isinstance(first, Network) and (count := len(first.vocabulary.attribute_mean)):
+        recipe = dataclasses.replace(recipe, node_kind=NodeKind("labels", count))
+    spec = tfgnn.create_graph_spec_from_schema_pb(schema) if schema else input_spec_of(first)
+    served = recipe.schema() if spec is None else schema_of(spec)
+    is_ours = without_mark(served) == without_mark(recipe.schema())
+    if spec and mark_of(spec):  # the mark of an `Input` need not be that of the training graphs
+        served = without_mark(served)
+        served.context.MergeFrom(recipe.schema().context)
 
     def readout(graph: tfgnn.GraphTensor) -> tuple[Tensors, tf.Tensor | None]:
-        if type(model) not in (CGNN, KGNN):
-            return _named(model(graph, training=False), targets), None
-        embedding = model.embed(graph)
-        return _named(model.regression(graph, state=embedding), targets), embedding
+        outputs, embedding = outputs_and_embedding(model, graph)
+        return _named(outputs, targets), embedding
 
-    return write_version(Path(folder), model, readout, schema, recipe if takes_crystals else None)
-
-
-def _spec_of(model: tf.keras.Model) -> tfgnn.GraphTensorSpec | None:
-    if isinstance(model, KGNN):
-        return hierarchy_tensor([], model.settings, len(model.vocabulary.attribute_mean)).spec
-    return model.inputs[0].type_spec if model.inputs else None
+    return write_version(Path(folder), model, readout, served, recipe if is_ours else None)
 
 
 def _named(outputs: Any, targets: Sequence[str] | None) -> Tensors:

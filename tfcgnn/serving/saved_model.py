@@ -8,11 +8,14 @@ import numpy as np
 
 from tfcgnn.graph_schema.parsing import parse_graphs
 from tfcgnn.graph_schema.recipe_mark import marked
+from tfcgnn.graph_schema.writing import serialized_graphs
 from tfcgnn.keras2 import tf, tfgnn, without_autograph
 from tfcgnn.layers.shared.sparse import portable_ops
 from tfcgnn.models.cgnn.in_graph.request import SPECS
+from tfcgnn.models.ensemble import members_of
+from tfcgnn.models.own import is_plain_network
 from tfcgnn.models.recipe import GraphRecipe
-from tfcgnn.serving import warm_up
+from tfcgnn.serving import agreement, warm_up
 from tfcgnn.storage import atomic
 
 Tensors = dict[str, tf.Tensor]
@@ -27,7 +30,7 @@ def write_version(
     schema: tfgnn.proto.GraphSchema,
     recipe: GraphRecipe | None,
 ) -> Path:
-    """Adds the next numbered version to `base`. With a CGNN's `recipe`, it takes structures."""
+    """Adds the next numbered version to `base`. With a `recipe`, it may take structures."""
     # Tracking the Keras layers themselves would trace each on its own, and take a minute.
     archive = tf.Module()
     archive.weights = list(model.weights)
@@ -47,28 +50,48 @@ def write_version(
             signatures[name], requests[name] = _function(part, specs), request
             setattr(archive, name, signatures[name])  # so that Keras 3 can pass it a dict
 
-    base.mkdir(parents=True, exist_ok=True)
+    examples = np.array([warm_up.smallest_example(schema)], object)
     with portable_ops():
         apply = _function(readout)
-        add(
-            ("serving_default", "graph_embeddings"),
-            tf.TensorSpec([None], tf.string, "examples"),
-            lambda examples: parse_graphs(schema, examples),
-            {"examples": np.array([warm_up.smallest_example(schema)], object)},
-        )
         if recipe and (build := recipe.family.in_graph_builder(recipe)):
+            mark = recipe.settings.recipe_mark()
+            if not all(map(is_plain_network, members_of(model))):
+                agreement.check_on_full_graphs(lambda graph: readout(graph)[0], recipe)
             add(
                 ("structures", "embeddings"),
                 SPECS,
-                lambda inputs: marked(build(inputs), recipe.settings.recipe_mark()),
+                lambda inputs: marked(build(inputs), mark),
                 warm_up.CAESIUM_CHLORIDE,
             )
+            graphs = agreement.sample_graphs(recipe)
+            served, expected = (
+                signatures["structures"](agreement.SAMPLE_REQUEST),
+                readout(graphs)[0],
+            )
+            agreement.check_signature("structures", served, expected)
+            samples = serialized_graphs(graphs)
+        else:
+            one = tfgnn.parse_single_example(
+                tfgnn.create_graph_spec_from_schema_pb(schema), examples[0]
+            )
+            samples = [examples[0]] * 2
+            expected = {name: tf.concat([row] * 2, 0) for name, row in readout(one)[0].items()}
+        add(
+            ("serving_default", "graph_embeddings"),
+            tf.TensorSpec([None], tf.string, "examples"),
+            lambda examples: parse_graphs(schema, examples, checks_mark=True),
+            {"examples": examples},
+        )
+        served = signatures["serving_default"](tf.constant(samples))
+        agreement.check_signature("serving_default", served, expected)
+
+        base.mkdir(parents=True, exist_ok=True)
         options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
         taken = [int(path.name) for path in base.iterdir() if path.name.isdecimal()]
         version = base / str(max(taken, default=0) + 1)
         with atomic(version) as draft:  # TF Serving passes over a name that is not a number
             tf.saved_model.save(archive, str(draft), signatures, options)
-            warm_up.write_warm_up(draft, requests)
+            warm_up.write_warm_up(draft, dict(sorted(requests.items())))
     return version
 
 

@@ -13,28 +13,28 @@ ADDED: dict[int, dict[str, Any]] = {
 }
 
 
-def upgraded(stored: Mapping[str, Any], version: int) -> dict[str, Any]:
-    """The settings of that format version, as the current one has them."""
-    if version > FORMAT_VERSION:
+def upgraded(content: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings in a config or a manifest, as the current format version has them."""
+    if (version := content["format_version"]) > FORMAT_VERSION:
         raise InputError(
             f"it has format version {version}, and this tfcgnn reads up to {FORMAT_VERSION}. "
             "Upgrade tfcgnn."
         )
-    settings, own = dict(stored), names_in(*groups_of(stored["preset"]))
+    settings, own = dict(content["settings"]), names_in(*groups_of(content["settings"]["preset"]))
     for newer in range(version + 1, FORMAT_VERSION + 1):
         settings |= {name: value for name, value in ADDED[newer].items() if name in own}
     return settings
 
 
-def run_settings(stored: Mapping[str, Any], version: int) -> Settings[Any]:
-    settings = upgraded(stored, version)
+def run_settings(content: Mapping[str, Any]) -> Settings[Any]:
+    settings = upgraded(content)
     _require(names_in(*groups_of(settings["preset"])), settings)
     return resolve(settings)
 
 
-def graph_settings(stored: Mapping[str, Any], version: int) -> Settings[Any]:
+def graph_settings(content: Mapping[str, Any]) -> Settings[Any]:
     """For prepared data, which stores only the settings that decide its graphs."""
-    settings = upgraded(stored, version)
+    settings = upgraded(content)
     resolved = resolve(settings)
     _require(resolved.of_graphs(), settings)
     return resolved

@@ -3,34 +3,40 @@
 import dataclasses
 import hashlib
 import itertools
-from pathlib import Path
 from typing import Any, Self
 
 from tfcgnn.errors import InputError
 from tfcgnn.graphs.vocabulary import Vocabulary
-from tfcgnn.readers import files
 from tfcgnn.readers.node_kind import NodeKind
-from tfcgnn.runs.config import WEIGHTS_FILE, RunConfig, Target
-from tfcgnn.runs.shipped import find_model
+from tfcgnn.runs.config import RunConfig, Target
+from tfcgnn.runs.stored import StoredModel, find_model
 from tfcgnn.settings.resolve import Settings
 
 _MAY_CHANGE = ("extensive",)
 
 
 @dataclasses.dataclass(frozen=True)
-class Origin:
+class BaseModel:
     name: str  # as the user gave it
-    folder: Path
-    config: RunConfig
-    digest: str  # of the weights
+    stored: StoredModel
 
     @classmethod
     def read(cls, name: str) -> Self:
         folder = find_model(name)
-        config = RunConfig.read(folder)
-        with files.located(folder / WEIGHTS_FILE):
-            weights = files.read_bytes(folder / WEIGHTS_FILE)
-        return cls(name, folder, config, hashlib.blake2b(weights, digest_size=16).hexdigest())
+        if RunConfig.read(folder).own_model:
+            raise InputError(
+                f"{name} is a model of your own, which is stored for prediction only. "
+                "Pass the Keras model, with its weights, to tfcgnn.fit as model=."
+            )
+        return cls(name, StoredModel.read(folder))
+
+    @property
+    def config(self) -> RunConfig:
+        return self.stored.config
+
+    @property
+    def digest(self) -> str:
+        return hashlib.blake2b(self.stored.weights, digest_size=16).hexdigest()
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -7,15 +7,16 @@ import numpy as np
 
 from tfcgnn.readers.files import read_json
 from tfcgnn.runs.folder import METRICS, fold_folders
+from tfcgnn.safe_folders import whole
 from tfcgnn.storage import write_json
 
 
 def summarise_folds(out: Path) -> dict[str, Any]:
     """Writes the means over the folds that are complete, whichever command ran them."""
     folds = {
-        int(folder.name.removeprefix("fold-")): read_json(folder / METRICS)
+        int(folder.name.removeprefix("fold-")): read_json(whole(folder) / METRICS)
         for folder in fold_folders(out)
-        if (folder / METRICS).exists()
+        if (whole(folder) / METRICS).exists()
     }
 
     def over_folds(part: str, statistic: Any) -> dict[str, dict[str, float | None]]:

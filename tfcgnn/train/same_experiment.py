@@ -25,16 +25,16 @@ def check_experiment(destination: Destination, plan: Plan) -> None:
         stored = RunConfig.read(folder)
         ignored = (*LOCAL_FACTS, *(_OF_LENGTH * destination.resume))
         theirs = {**stored.settings.as_dict(), **stored.data, "targets": stored.target_names}
-        ours = {**plan.settings.as_dict(), **plan.data, "targets": plan.dataset.target_names}
+        ours = {**plan.settings.as_dict(), **plan.facts, "targets": plan.labels.names}
         found = _differences(theirs, {name: ours[name] for name in ours if name not in ignored})
         if found:
             raise _refusal(folder, "; ".join(found[:5]), destination)
 
 
 def check_splits(destination: Destination, plan: Plan, splits: list[Split]) -> None:
-    for folder, split in zip(destination.folders, splits, strict=True):
+    for folder, split in zip(destination.working_folders, splits, strict=True):
         if destination.resume and (folder / SPLIT).exists():
-            stored = read_split(folder / SPLIT, len(plan.dataset.ids)).parts()
+            stored = read_split(folder / SPLIT, len(plan.data)).parts()
             if not all(np.array_equal(rows, stored[name]) for name, rows in split.parts().items()):
                 raise _refusal(folder, "another split", destination)
 

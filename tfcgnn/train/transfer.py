@@ -5,8 +5,8 @@ import itertools
 import numpy as np
 
 from tfcgnn.keras2 import tf
-from tfcgnn.layers import NodeEmbedding
 from tfcgnn.models.ensemble import members_of
+from tfcgnn.models.own import embeddings_in
 from tfcgnn.runs.weights import named_weights
 
 
@@ -16,7 +16,7 @@ def transfer(trained: tf.keras.Model, network: tf.keras.Model, with_outputs: boo
         values = {name: weight.numpy() for name, weight in named_weights(old).items()}
         tables = {
             ours.kernel.ref(): (np.asarray(theirs.vocabulary), np.asarray(ours.vocabulary))
-            for theirs, ours in zip(_embeddings(old), _embeddings(new), strict=True)
+            for theirs, ours in zip(embeddings_in(old), embeddings_in(new), strict=True)
         }
         for name, weight in named_weights(new).items():
             if weight.ref() in tables:
@@ -29,10 +29,6 @@ def freeze_body(network: tf.keras.Model) -> None:
     for member in members_of(network):
         for layer in member.layers:
             layer.trainable = layer in (member.head, member.regression)
-
-
-def _embeddings(model: tf.keras.Model) -> list[NodeEmbedding]:
-    return [part for part in model.submodules if isinstance(part, NodeEmbedding)]
 
 
 def _widened(table: np.ndarray, old_ids: np.ndarray, ids: np.ndarray) -> np.ndarray:

@@ -4,13 +4,13 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from tfcgnn import layers
 from tfcgnn.graph_schema.crystal import crystal_tensor
 from tfcgnn.graph_schema.names import ATOMS, BONDS, sets
 from tfcgnn.graphs.crystals.elements import HEAVIEST, periodic_table_features
+from tfcgnn.graphs.vocabulary import Vocabulary
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.layers.cgnn import edge_layers
 from tfcgnn.layers.cgnn.kinds import refined
@@ -59,6 +59,7 @@ class CGNN(Network):
         super().__init__(name=name)
         self.preset = preset
         self.settings = chosen = resolve_cgnn_model(preset, settings)
+        self.vocabulary = Vocabulary([*map(int, elements)], [], [], [])
         self.embedding = layers.NodeEmbedding(
             chosen.width,
             elements,
@@ -124,7 +125,7 @@ class CGNN(Network):
         return pooled
 
     def get_config(self) -> dict[str, Any]:
-        elements = np.asarray(self.embedding.vocabulary).tolist()
+        elements = list(self.vocabulary.labels)
         return super().get_config() | {"elements": elements, **dataclasses.asdict(self.settings)}
 
 

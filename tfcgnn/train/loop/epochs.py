@@ -2,10 +2,13 @@
 
 import contextlib
 import math
+import random
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from tfcgnn.data.dataset import Dataset
+import numpy as np
+
 from tfcgnn.data.feed import Feed
 from tfcgnn.data.padding import Padding
 from tfcgnn.data.sources import GraphSource
@@ -14,26 +17,51 @@ from tfcgnn.data.survey import Survey
 from tfcgnn.keras2 import tf
 from tfcgnn.runs.checkpoints import Checkpoint
 from tfcgnn.runs.config import RunConfig
-from tfcgnn.runs.predictor import load_predictor, network_of
-from tfcgnn.train.base_model import Origin
+from tfcgnn.runs.predictor import family_member, loaded, network_of
+from tfcgnn.runs.weights import named_weights
 from tfcgnn.train.loop.devices import Devices
 from tfcgnn.train.loop.history import History
 from tfcgnn.train.loop.monitor import Monitor
 from tfcgnn.train.loop.optimizers import Schedule, make_optimizer
 from tfcgnn.train.loop.recorder import Recorder
 from tfcgnn.train.loop.trainer import Trainer
+from tfcgnn.train.plan import Plan
 from tfcgnn.train.transfer import freeze_body, transfer
 
 _STEPS_PER_CALL = 32  # each return to Python costs about a millisecond
 
 
-def feed_of(
-    dataset: Dataset, source: GraphSource, config: RunConfig, found: Survey, devices: Devices
-) -> Feed:
-    runtime, batch_size = config.settings.runtime, config.settings.training.batch_size
-    largest_share = math.ceil(min(batch_size, len(dataset.ids)) / devices.replicas)
+def feed_of(plan: Plan, source: GraphSource, found: Survey, devices: Devices) -> Feed:
+    runtime, batch_size = plan.settings.runtime, plan.settings.training.batch_size
+    largest_share = math.ceil(min(batch_size, len(plan.data)) / devices.replicas)
     padding = Padding(found.sizes, largest_share) if runtime.xla or runtime.pad_batches else None
-    return Feed(source, dataset.values, batch_size, devices.strategy, padding)
+    return Feed(source, plan.labels.values, batch_size, devices.strategy, padding)
+
+
+@contextlib.contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Keras seeds NumPy and Python too, whose sequences a calling program must get back."""
+    states = random.getstate(), np.random.get_state()
+    tf.keras.utils.set_random_seed(seed)
+    try:
+        yield
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])
+
+
+def _state(network: tf.keras.Model, optimizer: Any) -> dict[str, tf.Variable]:
+    """By name, and in the order that the checkpoints of format 1 go by."""
+    weights = named_weights(network)
+    names = {weight.ref(): name for name, weight in weights.items()}
+    names[optimizer.iterations.ref()] = "optimizer/iterations"
+    for slot in optimizer.get_slot_names():
+        for weight in network.trainable_weights:
+            names[optimizer.get_slot(weight, slot).ref()] = (
+                f"optimizer/{slot}/{names[weight.ref()]}"
+            )
+    variables = [*network.weights, *optimizer.variables()]
+    return {names[variable.ref()]: variable for variable in variables if variable.ref() in names}
 
 
 @contextlib.contextmanager
@@ -47,38 +75,39 @@ def _precision(mixed: bool) -> Iterator[None]:
         policies.set_global_policy(before)
 
 
-def fit(
+def run_epochs(
     folder: Path | None,
     config: RunConfig,
     history: History,
     feed: Feed,
     split: Split,
     checkpoint: Checkpoint | None,
-    origin: Origin | None,
+    plan: Plan,
+    shows_progress: bool,
 ) -> None:
     """Completes `history`. `folder` is None on a worker that does not write."""
     settings, runtime = config.settings.training, config.settings.runtime
     steps = feed.steps(split.train)
     schedule = Schedule(settings, steps)
-    trained = load_predictor(origin.folder, origin.config).model if origin else None
-    tf.keras.utils.set_random_seed(settings.seed)
-    with feed.strategy.scope():
+    base = plan.base
+    trained = loaded(base.stored) if base else None
+    with seeded(settings.seed), feed.strategy.scope():
         with _precision(runtime.mixed_precision):
-            network = network_of(config)
-        if origin:
-            transfer(trained, network, origin.has_outputs_for(config.targets, config.settings))
+            network = network_of(config, plan.own_model.member if plan.own_model else family_member)
+        if base:
+            transfer(trained, network, base.has_outputs_for(config.targets, config.settings))
         if settings.freeze_body:
             freeze_body(network)
         trainer = Trainer(network, history.task.objective, len(config.targets), runtime.xla)
         optimizer = make_optimizer(settings, schedule, network.trainable_weights)
         trainer.compile(optimizer, steps_per_execution=_STEPS_PER_CALL)
-        variables = [*network.weights, *optimizer.variables()]
+        variables = _state(network, optimizer)
         if checkpoint:
             checkpoint.restore(variables)
 
     best = checkpoint.best_weights if checkpoint else b""
     recorder = Recorder(folder, network, variables, best, runtime.tensorboard) if folder else None
-    monitor = Monitor(schedule, history, recorder)
+    monitor = Monitor(schedule, history, recorder, shows_progress)
     with monitor.bar:
         trainer.fit(
             feed.training(split.train, settings.seed, len(history.rows)),

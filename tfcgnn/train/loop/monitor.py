@@ -14,7 +14,11 @@ class Monitor(tf.keras.callbacks.Callback):
     """Adds to the history and, on the worker that has one, calls `record` as each epoch ends."""
 
     def __init__(
-        self, schedule: Schedule, history: History, record: Callable[[History], None] | None
+        self,
+        schedule: Schedule,
+        history: History,
+        record: Callable[[History], None] | None,
+        shows_progress: bool,
     ) -> None:
         super().__init__()
         self._schedule = schedule
@@ -25,7 +29,7 @@ class Monitor(tf.keras.callbacks.Callback):
             initial=len(history.rows) * schedule.steps_per_epoch,
             unit="step",
             smoothing=0.05,
-            disable=record is None,
+            disable=record is None or not shows_progress,
         )
 
     def on_epoch_begin(self, epoch: int, logs: Row | None = None) -> None:

@@ -1,15 +1,14 @@
 """What the chief writes as each epoch ends, in an order that makes any moment safe to stop at."""
 
 import importlib.util
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
 
 from tfcgnn.keras2 import tf
 from tfcgnn.runs.checkpoints import Checkpoint
-from tfcgnn.runs.config import WEIGHTS_FILE
-from tfcgnn.runs.folder import HISTORY, TENSORBOARD
+from tfcgnn.runs.folder import HISTORY, TENSORBOARD, WEIGHTS
 from tfcgnn.runs.weights import weights_file
 from tfcgnn.storage import csv_text, write_bytes, write_text
 from tfcgnn.train.loop.history import History, Row
@@ -17,7 +16,7 @@ from tfcgnn.train.loop.history import History, Row
 
 def write_progress(folder: Path, history: list[Row], best_weights: bytes | None) -> None:
     if best_weights:
-        write_bytes(folder / WEIGHTS_FILE, best_weights)
+        write_bytes(folder / WEIGHTS, best_weights)
     write_text(folder / HISTORY, csv_text(pd.DataFrame(history)))
 
 
@@ -26,7 +25,7 @@ class Recorder:
         self,
         folder: Path,
         network: tf.keras.Model,
-        variables: Sequence[tf.Variable],
+        variables: Mapping[str, tf.Variable],
         best_weights: bytes,
         tensorboard: bool,
     ) -> None:

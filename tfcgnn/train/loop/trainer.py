@@ -32,6 +32,8 @@ class Trainer(tf.keras.Model):
             cells = self._cells(graph, targets, training=True)
             # Their sum, so that each member learns as it would alone.
             loss = tf.reduce_sum(cells[0]) * len(members_of(self.network)) / filled
+            if penalties := self.network.losses:  # of the regularisers in a user's own model
+                loss += tf.nn.scale_regularization_loss(tf.add_n(penalties))
         gradients = tape.gradient(
             loss, self.network.trainable_weights, unconnected_gradients="zero"
         )

@@ -2,8 +2,7 @@
 
 import dataclasses
 import itertools
-import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +10,12 @@ import numpy as np
 
 from tfcgnn import __version__
 from tfcgnn.data import prepared
-from tfcgnn.data.building import Builder, build_one_each
-from tfcgnn.data.dataset import rows_to_skip
-from tfcgnn.errors import InputError, InputWarning
+from tfcgnn.data.dataset import DataSet, rows_to_skip
+from tfcgnn.errors import InputError, warn
 from tfcgnn.graph_schema.writing import serialized_graphs
 from tfcgnn.graphs.arrays import graph_digest
-from tfcgnn.keras2 import tf, tfgnn
+from tfcgnn.keras2 import resource_errors, tf, tfgnn
 from tfcgnn.models.recipe import GraphRecipe
-from tfcgnn.readers.collection import Collection
 from tfcgnn.readers.radii import radii_by_symbol
 from tfcgnn.readers.tables.table import Table
 from tfcgnn.readers.tables.targets import numbers_in, numeric_columns
@@ -30,19 +27,18 @@ _AT_ONCE = 500
 _HEADER, _FOOTER = 12, 4  # bytes around a record's data: its length, and two checksums
 
 
+@resource_errors()
 def write_prepared(
-    folder: Path, collection: Collection, recipe: GraphRecipe, builder: Builder, skip_invalid: bool
+    folder: Path, data: DataSet, graphs: Iterable[Any], recipe: GraphRecipe, skip_invalid: bool
 ) -> dict[int, str]:
     """Fills an empty folder, and returns the rows that were left out."""
-    recipe = dataclasses.replace(recipe, node_kind=collection.node_kind)
-    ids = [entry.id for entry in collection.entries]
-    table = _plain_columns(collection.table)
+    ids, table = data.ids, _plain_columns(data.cells)
     context = _context(table) | {"id": _encoded(ids)}
     index = np.zeros(len(ids), prepared.INDEX_ROW)
     faults: dict[int, str] = {}
 
     def sound_graphs() -> Iterator[tuple[int, Any]]:
-        for row, graph in enumerate(build_one_each(collection.entries, builder)):
+        for row, graph in enumerate(graphs):
             if isinstance(graph, InputError):
                 faults[row] = str(graph)
             else:
@@ -51,9 +47,9 @@ def write_prepared(
 
     def records(pairs: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, bytes]]:
         while some := dict(itertools.islice(pairs, _AT_ONCE)):
-            graphs = recipe.tensor(list(some.values()))
+            merged = recipe.tensor(list(some.values()))
             features = {name: cells[list(some)] for name, cells in context.items()}
-            yield from zip(some, serialized_graphs(graphs, features), strict=True)
+            yield from zip(some, serialized_graphs(merged, features), strict=True)
 
     shards = _write_shards(folder, records(sound_graphs()), index)
     skipped = rows_to_skip([faults], len(ids), skip_invalid)
@@ -68,8 +64,8 @@ def write_prepared(
         "format_version": FORMAT_VERSION,
         "tfcgnn_version": __version__,
         "settings": recipe.settings.of_preset_and_graphs(),
-        "node_kind": dataclasses.asdict(collection.node_kind),
-        "class_column": collection.class_column,
+        "node_kind": dataclasses.asdict(data.node_kind),
+        "class_column": data.class_column,
         "shards": shards,
         "sha256": {path.name: prepared.checksum(path) for path in sorted(folder.iterdir())},
         "skipped": skipped,
@@ -84,10 +80,12 @@ def _write_shards(folder: Path, records: Iterator[tuple[int, bytes]], index: np.
     for first in records:
         with tf.io.TFRecordWriter(str(folder / prepared.SHARD.format(count))) as writer:
             offset = _HEADER
-            for row, data in itertools.chain([first], itertools.islice(records, SHARD_RECORDS - 1)):
-                writer.write(data)
-                index[row] = count, offset, len(data), index["digest"][row]
-                offset += len(data) + _FOOTER + _HEADER
+            for row, record in itertools.chain(
+                [first], itertools.islice(records, SHARD_RECORDS - 1)
+            ):
+                writer.write(record)
+                index[row] = count, offset, len(record), index["digest"][row]
+                offset += len(record) + _FOOTER + _HEADER
         count += 1
     return count
 
@@ -116,5 +114,5 @@ def _context(table: Table) -> dict[str, np.ndarray]:
                 raise InputError(next(iter(bad_cells.values())))
             features[name] = values.astype(np.float32)
         except InputError as error:
-            warnings.warn(f"{error} The records hold it as text.", InputWarning, stacklevel=2)
+            warn(f"{error} The records hold it as text.")
     return features
