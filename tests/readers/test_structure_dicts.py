@@ -11,6 +11,7 @@ from tests.support import random_structure
 from tfcgnn import InputError, InputWarning
 from tfcgnn.readers.structures.formats import NotAStructureError, crystals_in, is_structure
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*too close")
 STRUCTURE = random_structure(1)
 ATOMS = ase.Atoms(STRUCTURE.atomic_numbers, STRUCTURE.cart_coords, cell=STRUCTURE.lattice.matrix)
 CELL, SYMBOLS = STRUCTURE.lattice.matrix.tolist(), ATOMS.get_chemical_symbols()

@@ -41,12 +41,15 @@ def test_real_files_give_their_known_results():
     folder = shared("structures")
     for name, result in pd.read_csv(folder / "INDEX.tsv", sep="\t").iloc[:, :2].to_numpy():
         if "refusal" in result:
-            with pytest.raises(InputError, match="no species line"):
-                formulas(folder / name)
+            with pytest.warns(InputWarning, match="no species line"):
+                assert formulas(folder / name) == [result.split(",")[0]]
             continue
         with warnings.catch_warnings(record=True, action="always") as caught:
             crystals = crystals_in(folder / name)
-        assert any("hydrogen" in str(w.message) for w in caught) == ("warning" in result), name
+        causes = ["hydrogen"] * ("warning" in result)
+        causes += ["0.39 angstrom apart"] * (name == "CONTCAR_v5_selective_slab")
+        assert len(caught) == len(causes), name
+        assert all(cause in str(w.message) for cause, w in zip(causes, caught, strict=True)), name
         assert len(crystals) == {"two": 2, "three": 3}.get(result.split()[0], 1), name
         terms = {word.strip(",") for word in result.split() if word.strip(",")[-1].isdigit()}
         for crystal in crystals:
@@ -54,6 +57,7 @@ def test_real_files_give_their_known_results():
             assert len(bonds_of(crystal).quotient().senders)
 
 
+@pytest.mark.filterwarnings("ignore:.*too close")
 @pytest.mark.parametrize(
     "name", ["a.cif", "POSCAR", "b.CONTCAR", "a.vasp", "a.xyz", "a.in", "a.json"]
 )
@@ -107,11 +111,11 @@ def test_unusual_but_clear_files(text, expected):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        *((cif(f"{label} 0 0 0"), f"'{label}'") for label in ("Wat1", "OH1", "NH4", "NO3", "Ph1")),
+        *((cif(f"{label} 0 0 0"), f"'{label}'") for label in ("H2O", "NO3", "Ph1")),
         (cif("A NO3- 0 0 0", columns="label type_symbol"), "molecule or a group"),
         (cif("HO1 0 0 0"), "could mean Ho or H"),
         (cif("Fe 1.5 0 0 0", columns="label occupancy"), "total occupancy of 1.5"),
-        (cif("Fe1 0 0 0", "Fe2 1 0 0"), "'Fe1' and 'Fe2' overlap"),
+        (cif("Fe1 0 0 0", "Ni2 1 0 0"), "'Fe1' and 'Ni2' overlap"),
         (cif("Fe1 0 ? 0"), "a coordinate of 'Fe1'"),
         (cif("Fe1 0 0 0", extra="_symmetry_equiv_pos_as_xyz 'x,x,z'"), "not a symmetry operation"),
         (ROCK_SALT.replace("F m -3 m", "Q 9"), "space group 'Q 9' is not known"),

@@ -1,167 +1,221 @@
 """Crystals from CIF and mCIF text.
 
-pymatgen parses the text and knows the space groups. Its own assembly of a Structure is not used: it
-guesses elements from labels, drops sites without a word, and takes quadratic time.
+gemmi parses the text and knows the space groups. No library's assembly of a crystal is used: they
+guess elements from labels, and drop or double sites without a word.
 """
 
 import collections
-import math
+import contextlib
+import dataclasses
+import itertools
 import re
-import warnings
 
 import numpy as np
-from pymatgen.core import Lattice
-from pymatgen.io.cif import CifBlock, str2float
 
-from tfcgnn.errors import InputError, InputWarning
-from tfcgnn.graphs.crystals.bonds import MAX_OCCUPANCY, MAX_SITES, too_many_sites
+from tfcgnn.errors import InputError
+from tfcgnn.graphs.crystals.bonds import MAX_OCCUPANCY
 from tfcgnn.graphs.crystals.crystal import Crystal
-from tfcgnn.readers.structures import cif_symmetry
-from tfcgnn.readers.structures.cif_elements import element_of
-from tfcgnn.readers.structures.objects import ATOMIC_NUMBERS, no_cell, sites_of
+from tfcgnn.graphs.error_lists import each
+from tfcgnn.readers import files
+from tfcgnn.readers.structures import checks, cif_sites, cif_symmetry, space_groups
+from tfcgnn.readers.structures.cif_elements import Content
+from tfcgnn.readers.structures.cif_sites import ListedSites
+from tfcgnn.readers.structures.cif_syntax import Block, Tags, blocks_of, first
+from tfcgnn.readers.structures.objects import check_count, left_out, sites_of, warn
+from tfcgnn.readers.structures.space_groups import Setting
 
-BLOCK_START = re.compile(r"^[ \t]*(?=data_)", re.MULTILINE | re.IGNORECASE)
-_KEYWORD = re.compile(r"^([ \t]*)(loop_)", re.MULTILINE | re.IGNORECASE)
-_FORMULA_TERM = re.compile(r"([A-Z][a-z]?)(\d+\.?\d*|\.\d+)?")
-_UNKNOWN = ("?", ".", "")
-_MAX_LINES = 10 * MAX_SITES  # leaves room for displacement parameters and reflections
-_NEAR_A_THIRD = 1e-4  # pymatgen's tolerance, so that a file and its Structure give one graph
-_ENOUGH_OF_AN_ELEMENT = 0.9
+MAX_SITES_IN_A_FILE = 2_000_000
+_SAME_COORDINATES = 0.01
 
-Tags = dict[str, list[str]]
+Sharing = tuple[int, ...]  # the listed sites that have a copy at one position
+
+
+@dataclasses.dataclass(frozen=True)
+class _Reading:
+    """The crystal that some sites and operations give, and what speaks against it."""
+
+    crystal: Crystal
+    mismatch: checks.Mismatch
+    listed: ListedSites
+    occupants: list[list[int]]
+
+    def objections(self) -> tuple[int, ...]:
+        counts = collections.Counter(site for sharing in self.occupants for site in sharing)
+        stated = (re.search(r"\d{1,9}", text) for text in self.listed.multiplicities)
+        return (
+            len({*self.mismatch.short, *self.mismatch.surplus} - {"H"}) + bool(self.mismatch.units),
+            checks.too_close(self.crystal) is not None,
+            sum(int(given[0]) != counts[site] for site, given in enumerate(stated) if given),
+        )
 
 
 def read_cif(text: str) -> list[Crystal]:
-    if text.count("\n") > _MAX_LINES:
-        raise InputError(f"it has more than {_MAX_LINES:,} lines. Split it into smaller files.")
-    text = _KEYWORD.sub(r"\1loop_", text)
-    blocks = [_tags(block) for block in BLOCK_START.split(text)[1:]]
-    with_sites = [tags for tags in blocks if any(tag.startswith("_atom_site_") for tag in tags)]
-    if not with_sites:
+    blocks = [block for block in blocks_of(text) if _lists_sites(block)]
+    if not blocks:
         raise InputError("it has no data block with atom sites. Check that it is a complete CIF.")
-    return [_crystal(tags) for tags in with_sites]
-
-
-def _tags(block: str) -> Tags:
-    """CIF tags ignore letter case, and newer files have a dot after the category."""
-    return {
-        tag.lower().replace(".", "_").rstrip("_"): values if isinstance(values, list) else [values]
-        for tag, values in CifBlock.from_str(block).data.items()
-    }
-
-
-def _number(text: str, what: str) -> float:
-    try:
-        if text not in _UNKNOWN and math.isfinite(number := str2float(text)):
-            return float(number)
-    except ValueError:
-        pass
-    raise InputError(f"{what} is '{text[:40]}', which is not a number. Correct it.")
-
-
-def _lattice(tags: Tags) -> Lattice:
-    names = [f"_cell_length_{axis}" for axis in "abc"]
-    names += [f"_cell_angle_{angle}" for angle in ("alpha", "beta", "gamma")]
-    if not any(name in tags for name in names):
-        raise no_cell()
-    if missing := [name for name in names if name not in tags]:
-        raise InputError(f"{missing[0]} is missing. Add it.")
-    values = [_number(tags[name][0], name) for name in names]
-    cosines = np.cos(np.radians(values[3:]))
-    if min(values) <= 0 or 1 - cosines @ cosines + 2 * cosines.prod() < 1e-12:
-        raise InputError("the cell is flat: it has no volume. Check its lengths and angles.")
-    return Lattice.from_parameters(*values)
-
-
-def _crystal(tags: Tags) -> Crystal:
-    if any(tag.startswith(("_cell_modulation", "_cell_wave_vector")) for tag in tags):
-        raise InputError("it is a modulated structure. Give a periodic approximant.")
-    lattice = _lattice(tags)
-    formula = _formula(tags)
-    labels, contents, coordinates = _listed_sites(tags, formula)
-    thirds = np.round(coordinates * 3) / 3
-    snapped = (np.abs(coordinates - thirds) <= _NEAR_A_THIRD) & (thirds % 1 != 0)
-    positions, occupants = cif_symmetry.expand(
-        np.where(snapped, thirds, coordinates),
-        cif_symmetry.operations_of(tags),
-        np.array(lattice.abc),
-    )
-    if len(positions) > MAX_SITES:
-        raise too_many_sites(len(positions))
-    for sharing in occupants:
-        if (total := sum(contents[site][1] for site in sharing)) > MAX_OCCUPANCY:
-            names = " and ".join(f"'{labels[site]}'" for site in sharing[:3])
-            cause = f"sites {names} overlap, with" if len(sharing) > 1 else f"site {names} has"
+    # Databases add blocks whose only site is a row of question marks.
+    blocks = [b for b in blocks if b.fault or cif_sites.coordinate_tags(b.tags)] or blocks[:1]
+    crystals, faults, total = [], [], 0
+    for block in blocks:
+        place = f"block '{block.name[:60]}'"
+        try:
+            with files.library_errors("CIF"):
+                crystal, doubts = _crystal(block)
+        except InputError as error:
+            faults.append((place, error))
+            continue
+        if (total := total + len(crystal.sites)) > MAX_SITES_IN_A_FILE:
             raise InputError(
-                f"{cause} a total occupancy of {total:g}. "
+                f"its cells have more than {MAX_SITES_IN_A_FILE:,} sites in all. "
+                "Split it into smaller files."
+            )
+        crystals.append(crystal)
+        for doubt in doubts:
+            warn(f"{place}: {doubt}" if len(blocks) > 1 else doubt)
+    if not crystals:
+        raise faults[0][1]
+    for place, fault in faults:
+        warn(f"{place} is left out, and not counted: {fault}")
+    return crystals
+
+
+def _lists_sites(block: Block) -> bool:
+    return any(tag.startswith("_atom_site_") for tag in block.tags)
+
+
+def _crystal(block: Block) -> tuple[Crystal, list[str]]:
+    if block.fault:
+        raise InputError(block.fault)
+    if any(tag.startswith(("_cell_modulation", "_cell_wave_vector")) for tag in block.tags):
+        raise InputError("it is a modulated structure. Give a periodic approximant.")
+    cell = _Cell(block.tags)
+    listed = cif_sites.listed_sites(block.tags, cell.formula)
+    operations = cif_symmetry.listed_operations(block.tags)
+    if operations is None:
+        reading, doubts = cell.by_name(listed)
+    else:
+        reading, doubts = cell.by_operations(listed, operations)
+
+    if unplaced := reading.listed.unplaced:
+        names = ", ".join(label[:20] for label in unplaced[:5])
+        doubts.append(left_out(f"it gives no positions for the sites {names}"))
+    has_hydrogen = 1 in reading.crystal.sites.atomic_numbers
+    is_settled = "H" in reading.mismatch.short or (has_hydrogen and bool(cell.formula))
+    if listed.imply_hydrogen and not is_settled:
+        doubts.append(left_out("it gives no positions for its hydrogen"))
+    return reading.crystal, [*doubts, *reading.mismatch.messages()]
+
+
+class _Cell:
+    """What a block says of its cell, by which the ways to fill it are judged."""
+
+    def __init__(self, tags: Tags) -> None:
+        self._tags = tags
+        self._lattice = cif_sites.lattice_of(tags)
+        self.formula = checks.formula_of(first(tags, "_chemical_formula_sum"))
+        self._z = None
+        with contextlib.suppress(InputError):
+            self._z = abs(cif_sites.number(first(tags, "_cell_formula_units_z") or "?", "Z"))
+
+    def by_name(self, listed: ListedSites) -> tuple[_Reading, list[str]]:
+        settings = space_groups.settings_of(self._tags, self._lattice)
+        if len(settings) == 1:
+            return self._read(listed, settings[0].operations), []
+        outcomes = each(lambda setting: self._read(listed, setting.operations), settings)
+        named = zip(settings, outcomes, strict=True)
+        readings = {setting.name: one for setting, one in named if isinstance(one, _Reading)}
+        if not readings:
+            raise outcomes[0]
+        objections = {name: reading.objections() for name, reading in readings.items()}
+        best = [name for name in readings if objections[name] == min(objections.values())]
+        # In the wrong setting, sites miss their special positions and so have more copies.
+        taken = min(best, key=lambda name: len(readings[name].occupants))
+        doubt = (
+            f"it lists no symmetry operations, and nothing in it decides between the settings "
+            f"{' and '.join(best)}. It is read in {taken}: name the right one in the file."
+        )
+        return readings[taken], [doubt] * (len(best) > 1)
+
+    def by_operations(
+        self, listed: ListedSites, operations: np.ndarray
+    ) -> tuple[_Reading, list[str]]:
+        reading = self._read(listed, operations)
+        if len(operations) > 1 and (
+            space_groups.misfit(operations, self._lattice) > space_groups.LOOSE_FIT
+        ):
+            return reading, ["its cell does not have the shape of its symmetry. Check them both."]
+        is_confirmed = self.formula and self._z and not reading.mismatch.units
+        if not is_confirmed and (named := self._larger_group(reading, len(operations))):
+            return reading, [
+                f"it lists only {len(operations)} of the {len(named.operations)} symmetry "
+                f"operations of {named.name}, and only those are applied. List all, or none."
+            ]
+        return reading, []
+
+    def _larger_group(self, reading: _Reading, count: int) -> Setting | None:
+        """The group that the file names, if in any of its settings it would add atoms."""
+        with contextlib.suppress(InputError):
+            settings = space_groups.settings_of(self._tags, self._lattice)
+            if all(
+                len(setting.operations) > count
+                and len(self._fill(reading.listed, setting.operations).occupants)
+                > len(reading.occupants)
+                for setting in settings
+            ):
+                return settings[0]
+        return None
+
+    def _read(self, listed: ListedSites, operations: np.ndarray) -> _Reading:
+        """ICSD writes a bare dot for zero, and others write three for an atom with no position."""
+        if len(listed.dotted) in (0, len(listed.labels)):
+            return self._fill(listed, operations)
+        dotted = {symbol for row in listed.dotted for symbol, _ in listed.contents[row]}
+        with contextlib.suppress(InputError):
+            reading = self._fill(listed, operations)
+            is_doubtful = dotted & {*reading.mismatch.short, *reading.mismatch.surplus}
+            if not self.formula:
+                is_doubtful = dotted & {"H", "D"}
+            if not is_doubtful and not checks.too_close(reading.crystal):
+                return reading
+        return self._fill(listed.without_dotted(), operations)
+
+    def _fill(self, listed: ListedSites, operations: np.ndarray) -> _Reading:
+        lengths = np.linalg.norm(self._lattice, axis=1)
+        positions, occupants = cif_symmetry.expand(listed.coordinates, operations, lengths)
+        check_count(len(positions))
+        contents = _contents(listed, list(dict.fromkeys(map(tuple, occupants))))
+        sites = sites_of(contents[tuple(sharing)] for sharing in occupants)
+        mismatch = checks.mismatch(sites, self.formula, self._z)
+        return _Reading(Crystal(self._lattice, positions, sites), mismatch, listed, occupants)
+
+
+def _contents(listed: ListedSites, groups: list[Sharing]) -> dict[Sharing, Content]:
+    """What each group of coinciding sites holds. A site that copies another is counted once."""
+
+    def pairs(sites: Sharing) -> Content:
+        return tuple(pair for site in sites for pair in listed.contents[site])
+
+    def total(sites: Sharing) -> float:
+        return sum(share for site in sites for _, share in listed.contents[site])
+
+    def originals(sites: Sharing) -> Sharing:
+        earliest = {listed.contents[site]: site for site in reversed(sites)}
+        # Equal sites at equal coordinates can be two ions of an element, if there is room.
+        twins = listed.coordinates[[earliest[listed.contents[site]] for site in sites]]
+        is_twin = np.abs(listed.coordinates[list(sites)] - twins).max(axis=1) < _SAME_COORDINATES
+        kept = tuple(itertools.compress(sites, is_twin))
+        return kept if total(kept) <= MAX_OCCUPANCY else tuple(sorted(earliest.values()))
+
+    # Where nothing overflows, equal sites that coincide are the parts of a disordered molecule.
+    if all(total(sites) <= MAX_OCCUPANCY for sites in groups):
+        return {sites: pairs(sites) for sites in groups}
+    counted = {sites: originals(sites) for sites in groups}
+    for sites in counted.values():
+        if total(sites) > MAX_OCCUPANCY:
+            names = " and ".join(f"'{listed.labels[site][:20]}'" for site in sites[:3])
+            cause = f"sites {names} overlap, with" if len(sites) > 1 else f"site {names} has"
+            raise InputError(
+                f"{cause} a total occupancy of {total(sites):g}. "
                 "Remove the surplus, so that no position holds more than 1."
             )
-    filled = [[contents[site] for site in sharing] for sharing in occupants]
-    _warn_of_missing_atoms(tags, formula, [pair for site in filled for pair in site])
-    return Crystal(np.array(lattice.matrix), positions, sites_of(filled))
-
-
-def _listed_sites(
-    tags: Tags, formula: dict[str, float]
-) -> tuple[list[str], list[tuple[str, float]], np.ndarray]:
-    labels = tags.get("_atom_site_label") or tags.get("_atom_site_type_symbol", [])
-    if not labels or any(f"_atom_site_fract_{axis}" not in tags for axis in "xyz"):
-        raise InputError("its sites lack labels or fractional coordinates. Export it with both.")
-    if len(labels) > MAX_SITES:
-        raise too_many_sites(len(labels))
-    columns = [
-        tags.get(f"_atom_site_{name}", ["?"] * len(labels))
-        for name in ("type_symbol", "occupancy", "calc_flag", "fract_x", "fract_y", "fract_z")
-    ]
-    kept, contents, coordinates, unplaced = [], [], [], []
-    for label, symbol, share, flag, *position in zip(labels, *columns, strict=True):
-        occupancy = 1.0 if share in _UNKNOWN else _number(share, f"the occupancy of '{label}'")
-        if flag == "dum" or all(value in _UNKNOWN for value in position):
-            unplaced.append(label)
-        elif occupancy != 0:
-            is_label = symbol in _UNKNOWN
-            element = element_of(label if is_label else symbol, is_label=is_label, formula=formula)
-            kept.append(label)
-            contents.append((element, occupancy))
-            coordinates.append([_number(value, f"a coordinate of '{label}'") for value in position])
-    if not kept:
-        raise InputError("none of its sites has a position and an occupancy. Check the file.")
-    if unplaced:
-        _warn(f"it gives no positions for the sites {', '.join(unplaced[:5])}")
-    return kept, contents, np.array(coordinates)
-
-
-def _formula(tags: Tags) -> dict[str, float]:
-    amounts: dict[str, float] = collections.defaultdict(float)
-    for symbol, amount in _FORMULA_TERM.findall(tags.get("_chemical_formula_sum", [""])[0]):
-        if symbol in ATOMIC_NUMBERS:
-            amounts[_without_isotope(symbol)] += float(amount or 1)
-    return {symbol: amount for symbol, amount in amounts.items() if amount}
-
-
-def _without_isotope(symbol: str) -> str:
-    return "H" if ATOMIC_NUMBERS[symbol] == 1 else symbol
-
-
-def _warn_of_missing_atoms(
-    tags: Tags, formula: dict[str, float], atoms: list[tuple[str, float]]
-) -> None:
-    if any(
-        count not in (*_UNKNOWN, "0") for count in tags.get("_atom_site_attached_hydrogens", [])
-    ):
-        _warn("it gives no positions for its hydrogen")
-        return
-    found = dict.fromkeys(formula, 0.0)
-    for symbol, occupancy in atoms:
-        if (element := _without_isotope(symbol)) in found:
-            found[element] += occupancy
-    units = {symbol: found[symbol] / amount for symbol, amount in formula.items()}
-    # Traces do not set the scale: their amounts are rounded too coarsely.
-    scale = max((units[symbol] for symbol in units if formula[symbol] >= 1), default=0)
-    if short := [symbol for symbol in units if units[symbol] < _ENOUGH_OF_AN_ELEMENT * scale]:
-        names = ", ".join("hydrogen" if symbol == "H" else symbol for symbol in short)
-        _warn(f"it gives no positions for some or all of the {names} in its formula")
-
-
-def _warn(cause: str) -> None:
-    warnings.warn(f"{cause}, so those atoms are left out of the graph.", InputWarning, stacklevel=2)
+    return {sites: pairs(kept) for sites, kept in counted.items()}

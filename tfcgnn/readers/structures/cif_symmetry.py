@@ -1,70 +1,63 @@
 """From a CIF's listed sites to all the sites of its cell, in time linear in their number."""
 
+import contextlib
 import functools
-import warnings
+import re
 
 import numpy as np
 from pymatgen.core import SymmOp
-from pymatgen.io.cif import CifBlock, CifParser
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
 from tfcgnn.errors import InputError
+from tfcgnn.readers.structures.cif_syntax import Tags, first
 
 SAME_POSITION = 0.03  # angstrom; covers coordinates such as 0.333 and 0.667
 MAX_COPIES = 1_000_000  # listed sites times symmetry operations
+MAX_OPERATIONS = 20_000
 _MAX_COINCIDENCES = 20_000_000
+_OPERATION = re.compile(",".join([r"[-+xyz0-9/. ]{1,60}"] * 3))
 _OPERATIONS = ("_symmetry_equiv_pos_as_xyz", "_space_group_symop_operation_xyz")
 _MAGNETIC = ("_space_group_symop_magn_operation_xyz", "_space_group_symop_magn_xyz")
 _CENTRINGS = "_space_group_symop_magn_centering_xyz"
-# The tags that pymatgen looks a group up by, in its own letter case.
-_GROUP_NAMES = (
-    "_symmetry_space_group_name_H-M",
-    "_space_group_name_H-M_alt",
-    "_space_group_IT_number",
-    "_symmetry_Int_Tables_number",
-)
 
 
-def operations_of(tags: dict[str, list[str]]) -> np.ndarray:
-    """The block's symmetry operations as affine matrices. `tags` are in lower case."""
-    for listed in (*_MAGNETIC, *_OPERATIONS):
-        if tags.get(listed):
-            operations = np.array([_affine(text) for text in tags[listed]])
-            centrings = tags.get(_CENTRINGS, []) if listed in _MAGNETIC else []
-            _check_copies(len(operations) * len(centrings))
-            shifts = np.array([_affine(text) for text in centrings or ["x,y,z"]])
-            return np.asarray(shifts[:, None] @ operations).reshape(-1, 4, 4)
+def listed_operations(tags: Tags) -> np.ndarray | None:
+    """The symmetry operations that the block lists, as affine matrices."""
+    for tag in (*_MAGNETIC, *_OPERATIONS):
+        if first(tags, tag):
+            operations = _affines(tags[tag])
+            if tag not in _MAGNETIC or not tags.get(_CENTRINGS):
+                return operations
+            _check_copies(len(operations) * len(tags[_CENTRINGS]))
+            return np.asarray(_affines(tags[_CENTRINGS])[:, None] @ operations).reshape(-1, 4, 4)
     if any(tag.startswith("_space_group_magn") for tag in tags):
         raise InputError("it names a magnetic group but lists no operations. Export it with them.")
-    return _operations_by_name(tags)
+    return None
+
+
+def _affines(texts: list[str]) -> np.ndarray:
+    if texts[0].count(",") == 1:  # `x, y, z` without quotes is three values
+        texts = "\n".join(texts).replace(",\n", ",").split("\n")
+    if len(texts) > MAX_OPERATIONS:
+        raise InputError(
+            f"it lists more than {MAX_OPERATIONS:,} symmetry operations. Give it in P1."
+        )
+    return np.array([_affine(text) for text in texts])
 
 
 @functools.lru_cache(4096)
 def _affine(text: str) -> np.ndarray:
-    parts = text.lower().split(",")[:3]  # a magnetic operation has a fourth, for time reversal
-    matrix = SymmOp.from_xyz_str(",".join(parts)).affine_matrix
-    stray = set("".join(parts)) - set("xyz0123456789+-/.* ")
-    if stray or len(parts) < 3 or abs(abs(np.linalg.det(matrix)) - 1) > 1e-6:
-        raise InputError(f"'{text[:40]}' is not a symmetry operation. Correct it.")
-    return np.asarray(matrix)
-
-
-def _operations_by_name(tags: dict[str, list[str]]) -> np.ndarray:
-    names = {tag: tags[tag.lower()][0] for tag in _GROUP_NAMES if tags.get(tag.lower())}
-    names = {tag: name for tag, name in names.items() if name not in ("?", ".", "")}
-    given = [*names.values(), *(tags[tag][0] for tag in tags if tag.endswith("name_hall"))][:1]
-    with warnings.catch_warnings(action="ignore"):
-        # One tag only: a number must not stand in for a name, whose setting it does not carry.
-        block = CifBlock(dict(list(names.items())[:1]), [], "")
-        operations = CifParser.from_str("").get_symops(block)
-    if len(operations) == 1 and given and given[0].replace(" ", "") not in ("P1", "1", "?", "."):
-        raise InputError(
-            f"it lists no symmetry operations, and its space group '{given[0][:40]}' is not known. "
-            "Export it with the operations, or in P1."
-        )
-    return np.array([operation.affine_matrix for operation in operations])
+    """gemmi's own parser only takes translations in 24ths, which supercells do not keep to."""
+    # A magnetic operation has a fourth part, for time reversal.
+    plain = ",".join(text.lower().replace("*", "").split(",")[:3])
+    if _OPERATION.fullmatch(plain):
+        with contextlib.suppress(ValueError, ZeroDivisionError):
+            matrix = SymmOp.from_xyz_str(plain).affine_matrix
+            if abs(abs(np.linalg.det(matrix)) - 1) <= 1e-6:
+                return np.asarray(matrix)
+    raise InputError(f"'{text[:40]}' is not a symmetry operation. Correct it.")
 
 
 def _check_copies(count: int) -> None:
@@ -94,12 +87,12 @@ def expand(
 
     links = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), (len(copies),) * 2)
     _, position_of = connected_components(links, directed=False)
-    _, first, counts = np.unique(position_of, return_index=True, return_counts=True)
+    _, earliest, counts = np.unique(position_of, return_index=True, return_counts=True)
     # The mean of a site's copies lies exactly on its special position, however it was rounded.
-    offsets = (copies - copies[first][position_of] + 0.5) % 1.0 - 0.5
-    positions = copies[first]
+    offsets = (copies - copies[earliest][position_of] + 0.5) % 1.0 - 0.5
+    positions = copies[earliest]
     np.add.at(positions, position_of, offsets / counts[position_of, None])
-    occupants: list[list[int]] = [[] for _ in first]
+    occupants: list[list[int]] = [[] for _ in earliest]
     for position, site in np.unique(np.column_stack([position_of, listed]), axis=0).tolist():
         occupants[position].append(site)
     return positions, occupants

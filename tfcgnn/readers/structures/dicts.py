@@ -14,7 +14,7 @@ import numpy as np
 from tfcgnn.errors import InputError
 from tfcgnn.graphs.crystals.crystal import Crystal
 from tfcgnn.readers import files
-from tfcgnn.readers.structures import objects
+from tfcgnn.readers.structures import checks, objects
 
 MAX_LITERAL = 4 * files.MEBIBYTE  # Python's parser needs hundreds of bytes for each number
 _NUMPY_SCALAR = re.compile(r"\bnp\.(?:\w+(?=\()|(True|False)_)")
@@ -75,13 +75,17 @@ def _optimade(content: Content) -> Crystal:
         ]
         for name, kind in species.items()
     }
-    features = content.get("structure_features")
-    if features is not None and {"implicit_atoms", "site_attachments"} & set(features):
-        objects.warn_of_left_out("it gives no positions for some of its atoms")
     contents = [shares.get(name, [(name, 1.0)]) for name in content["species_at_sites"]]
     filled = [index for index, pairs in enumerate(contents) if pairs]
     positions = objects.rows_of(content["cartesian_site_positions"], len(contents))[filled]
     sites = objects.sites_of(contents[index] for index in filled)
+    formula = checks.formula_of(content.get("chemical_formula_reduced"))
+    features = content.get("structure_features")
+    if features is not None and {"implicit_atoms", "site_attachments"} & set(features):
+        objects.warn(objects.left_out("it gives no positions for some of its atoms"))
+    elif (sites.occupancies == 1).all():  # the formula of a disordered cell is rounded at will
+        for message in checks.mismatch(sites, formula).messages():
+            objects.warn(message)
     return objects.crystal_of(vectors, positions, sites, cartesian=True)
 
 

@@ -8,7 +8,10 @@ from pathlib import Path
 from tfcgnn.errors import InputError
 from tfcgnn.readers.structures.formats import format_of
 
-_EXTENSION = re.compile(r"(\.(m?cif|vasp|poscar|(ext)?xyz|in|json))?(\.gz)?$", re.IGNORECASE)
+_EXTENSION = re.compile(
+    r"(\.(m?cif|vasp|poscar|(ext)?xyz|in|json|pw[io]|out|xml|data|lmp|lammps))?(\.gz)?$",
+    re.IGNORECASE,
+)
 _NUMBERED = re.compile(r"(.+)#(\d{1,9})")
 _FLOAT = re.compile(r"[0-9]+\.[0-9]+([eE]\+?[0-9]+)?")  # as np.savetxt and pandas write whole ids
 _EXACT_FLOATS = 2**53
@@ -20,7 +23,8 @@ def stem(name: str) -> str:
 
 def structure_files(folder: Path) -> list[Path]:
     """Those in the folder and in the folders directly inside it, with 2.cif before 10.cif."""
-    return sorted(_files_by_relative_name(folder).values(), key=_natural_order)
+    paths = (folder / name for name in _relative_names(folder))
+    return sorted(filter(format_of, paths), key=_natural_order)
 
 
 def passed_over(folder: Path) -> list[Path]:
@@ -39,10 +43,6 @@ def _relative_names(folder: Path) -> list[str]:
     return [prefix + name for prefix in inner for name in visible_in(folder / prefix)[1]]
 
 
-def _files_by_relative_name(folder: Path) -> dict[str, Path]:
-    return {name: path for name in _relative_names(folder) if format_of(path := folder / name)}
-
-
 def visible_in(folder: Path) -> list[list[str]]:
     """The names of its folders and of its files. A glob takes seconds on a large data set."""
     _, *names = next(os.walk(folder), ("", [], []))
@@ -54,22 +54,25 @@ class FileIndex:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        # Exact spellings first, so that a looser one is only used when it is needed.
+        # Exact spellings first, so that a looser one is only used when it is needed; and then the
+        # same again for the by-products of calculations.
         self._by_strictness: list[dict[str, list[Path]]] = [
-            collections.defaultdict(list) for _ in range(3)
+            collections.defaultdict(list) for _ in range(6)
         ]
-        for relative, path in _files_by_relative_name(folder).items():
+        for relative in _relative_names(folder):
+            if not (known := format_of(path := folder / relative)):
+                continue
             exact = {relative, relative.removesuffix(".gz"), stem(relative)}
             loose = {path.name, stem(path.name), relative.split("/")[0]}
             folded = {name.casefold() for name in exact | loose}
-            for index, names in zip(self._by_strictness, (exact, loose, folded), strict=True):
+            for level, names in enumerate((exact, loose, folded), 3 * known.is_by_product):
                 for name in names:
-                    index[name].append(path)
+                    self._by_strictness[level][name].append(path)
 
     def matches(self, identifier: str) -> list[Path]:
         name = identifier.replace("\\", "/").removeprefix("./")
-        exact, loose, folded = self._by_strictness
-        found = exact.get(name) or loose.get(name) or folded.get(name.casefold(), [])
+        spellings = zip(self._by_strictness, [name, name, name.casefold()] * 2, strict=True)
+        found = next((index[key] for index, key in spellings if key in index), [])
         if not found and _FLOAT.fullmatch(name) and (number := float(name)).is_integer():
             return self.matches(str(int(number))) if number < _EXACT_FLOATS else []
         return found

@@ -8,19 +8,33 @@ import numpy as np
 from pymatgen.core import Element, IMolecule, IStructure
 
 from tfcgnn.errors import InputError, InputWarning
+from tfcgnn.graphs.crystals.bonds import MAX_SITES, too_many_sites
 from tfcgnn.graphs.crystals.crystal import Crystal, Sites
 from tfcgnn.graphs.crystals.elements import HEAVIEST
 
-_SYMBOLS = {number: Element.from_Z(number).symbol for number in range(1, HEAVIEST + 1)}
-ATOMIC_NUMBERS = {symbol: number for number, symbol in _SYMBOLS.items()} | {"D": 1, "T": 1}
+SYMBOLS = {number: Element.from_Z(number).symbol for number in range(1, HEAVIEST + 1)}
+ATOMIC_NUMBERS = {symbol: number for number, symbol in SYMBOLS.items()} | {"D": 1, "T": 1}
+_BEYOND_WORDS = 10**15
 
 
 class NotAStructureError(InputError):
     """A file that only shares its extension with a structure format, such as `split.json`."""
 
 
-def warn_of_left_out(cause: str) -> None:
-    warnings.warn(f"{cause}, so those atoms are left out of the graph.", InputWarning, stacklevel=2)
+def check_count(count: int) -> None:
+    """Of the sites that a file claims, before anything sets out to read them."""
+    if count > _BEYOND_WORDS:
+        raise InputError(f"it claims far more than {MAX_SITES:,} sites. Correct the count.")
+    if count > MAX_SITES:
+        raise too_many_sites(count)
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, InputWarning, stacklevel=2)
+
+
+def left_out(cause: str) -> str:
+    return f"{cause}, so those atoms are left out of the graph."
 
 
 def no_cell() -> InputError:
@@ -40,11 +54,11 @@ def sites_of(contents: Iterable[Iterable[tuple[str, float]]]) -> Sites:
         for symbol, occupancy in content:
             if (number := ATOMIC_NUMBERS.get(symbol)) is None:
                 raise InputError(
-                    f"site {site} holds '{symbol}', which is not an element. Name one."
+                    f"site {site} holds '{str(symbol)[:40]}', which is not an element. Name one."
                 )
             if not occupancy >= 0:
                 raise InputError(
-                    f"site {site} has the occupancy {occupancy}. Give one from 0 to 1."
+                    f"site {site} has the occupancy {occupancy:g}. Give one from 0 to 1."
                 )
             shares[number] = shares.get(number, 0) + occupancy
         counts.append(len(shares))
@@ -54,7 +68,10 @@ def sites_of(contents: Iterable[Iterable[tuple[str, float]]]) -> Sites:
 
 
 def ordered_sites(symbols: Iterable[str]) -> Sites:
-    return sites_of([(symbol, 1.0)] for symbol in symbols)
+    symbols = list(symbols)
+    if not ATOMIC_NUMBERS.keys() >= set(symbols):
+        return sites_of([(symbol, 1.0)] for symbol in symbols)  # which names the site at fault
+    return Sites.ordered(np.array([ATOMIC_NUMBERS[symbol] for symbol in symbols]))
 
 
 def from_structure(structure: IStructure | IMolecule) -> Crystal:
@@ -74,7 +91,7 @@ def from_atoms(atoms: Any) -> Crystal:
 
 def ase_sites(numbers: Any, occupancy: Any, kinds: Any) -> Sites:
     if not isinstance(occupancy, Mapping):
-        return ordered_sites(_SYMBOLS.get(number, "X") for number in np.asarray(numbers).tolist())
+        return ordered_sites(SYMBOLS.get(number, "X") for number in np.asarray(numbers).tolist())
     shares = {str(kind): share for kind, share in occupancy.items()}  # how ASE keeps disorder
     kinds = range(len(numbers)) if kinds is None else kinds
     return sites_of(shares[str(kind)].items() for kind in kinds)
