@@ -1,11 +1,14 @@
-"""Bytes, text and JSON from a user's file, gzipped or not, within limits."""
+"""Bytes, text and JSON from a user's file, compressed or not, within limits."""
 
+import bz2
 import contextlib
 import gzip
 import json
+import lzma
+import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +19,14 @@ MAX_DATA_BYTES = 1024 * MEBIBYTE
 MAX_STRUCTURE_BYTES = 128 * MEBIBYTE
 MAX_NESTING = 50
 DEFAULT_ENCODING = "utf-8"
+_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_COMPRESSED = re.compile(r"\.(gz|bz2|xz)$")
+_JSON_SPACE = re.compile(r"[ \t\r\n]*")
 
 
 def plain_name(path: Path | str) -> str:
-    """The file's name in lower case, without `.gz`."""
-    return (path if isinstance(path, str) else path.name).lower().removesuffix(".gz")
+    """The file's name in lower case, without `.gz`, `.bz2` or `.xz`."""
+    return _COMPRESSED.sub("", (path if isinstance(path, str) else path.name).lower())
 
 
 @contextlib.contextmanager
@@ -54,9 +60,9 @@ def _too_large(limit: int) -> InputError:
 
 
 def read_bytes(path: Path, limit: int = MAX_DATA_BYTES) -> bytes:
-    opener = gzip.open if path.name.lower().endswith(".gz") else open
+    opener = _OPENERS.get(path.suffix.lower(), contextlib.nullcontext)
     try:
-        with opener(path, "rb") as file:
+        with path.open("rb") as stored, opener(stored) as file:
             file.seek(limit)  # measures a compressed file without holding it in memory
             if file.read(1):
                 raise _too_large(limit)
@@ -64,7 +70,7 @@ def read_bytes(path: Path, limit: int = MAX_DATA_BYTES) -> bytes:
             return bytes(file.read())
     except FileNotFoundError:
         raise InputError("there is no such file. Check the path.") from None
-    except (OSError, EOFError, zlib.error) as error:
+    except (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"it cannot be read ({reason}). Check the file.") from None
 
@@ -76,9 +82,18 @@ def check_version(stored: int, newest: int) -> None:
         )
 
 
-def check_archive(archive: zipfile.ZipFile) -> None:
-    if sum(member.file_size for member in archive.infolist()) > MAX_DATA_BYTES:
-        raise _too_large(MAX_DATA_BYTES)
+def check_unpacked_size(size: int, limit: int = MAX_DATA_BYTES) -> None:
+    if size > limit:
+        raise _too_large(limit)
+
+
+def check_archive(archive: zipfile.ZipFile, limit: int = MAX_DATA_BYTES) -> None:
+    check_unpacked_size(sum(member.file_size for member in archive.infolist()), limit)
+    for member in archive.infolist():
+        # With the other methods, Python does not stop at the size that a member claims.
+        is_usual = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+        if not is_usual or member.flag_bits & 1:
+            raise InputError("it is encrypted, or packed by an unusual method. Unpack it first.")
 
 
 def decoded(content: bytes, encoding: str = DEFAULT_ENCODING, errors: str = "strict") -> str:
@@ -98,13 +113,30 @@ def too_deep() -> InputError:
 
 
 def parse_json(text: str) -> Any:
+    content, *more = parse_json_values(text)
+    if more:
+        raise InputError("it is not valid JSON (more follows its end). Correct it.")
+    return content
+
+
+def parse_json_values(text: str) -> list[Any]:
+    """One value or more, as in JSON lines."""
+
+    def next_start(position: int) -> int:
+        return _JSON_SPACE.match(text, position).end()  # type: ignore[union-attr]
+
+    decoder, position = json.JSONDecoder(), next_start(0)
+    values: list[Any] = []
     try:
-        content = json.loads(text)
+        while not values or position < len(text):
+            value, end = decoder.raw_decode(text, position)
+            values.append(value)
+            position = next_start(end)
     except RecursionError:
         raise too_deep() from None
     except ValueError as error:
         raise InputError(f"it is not valid JSON ({error}). Correct it.") from None
-    level = [content]
+    level = values
     for _ in range(MAX_NESTING):
         level = [
             child
@@ -115,7 +147,7 @@ def parse_json(text: str) -> Any:
         ]
     if level:
         raise too_deep()
-    return content
+    return values
 
 
 def read_json(path: Path) -> Any:

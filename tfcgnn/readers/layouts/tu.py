@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from tfcgnn.errors import InputError
+from tfcgnn.errors import InputError, InputWarning
 from tfcgnn.graphs.indexing import row_starts
 from tfcgnn.graphs.ksets.plain import PlainGraph
+from tfcgnn.graphs.ksets.set_types import stable_hash
 from tfcgnn.readers import files
 from tfcgnn.readers.collection import Collection, Entry
 from tfcgnn.readers.node_kind import NodeKind
@@ -16,10 +17,21 @@ from tfcgnn.readers.tables.table import Table
 
 LABEL = "label"
 _INDICATOR = "graph_indicator.txt"
+_TO_SPACES = str.maketrans(',;"', "   ")
 
 
 def is_tu_folder(folder: Path) -> bool:
     return any(folder.glob(f"[!.]*_{_INDICATOR}"))
+
+
+def _loaded(text: str, dtype: type) -> np.ndarray:
+    try:
+        return np.loadtxt(io.StringIO(text), dtype, comments=None, ndmin=2)
+    except ValueError:  # np.savetxt writes whole numbers as 1.0e+00
+        values = np.loadtxt(io.StringIO(text), comments=None, ndmin=2)
+        if (values % 1).any() or (abs(values) >= 2**53).any():
+            raise
+        return values.astype(dtype)
 
 
 class _Lines:
@@ -29,7 +41,7 @@ class _Lines:
         self.path = path
         with files.located(path):
             lines = files.decoded(files.read_bytes(path), encoding).splitlines()
-        filled = np.array([bool(line.strip()) for line in lines], bool)
+        filled = np.array([bool(line.strip(" \t,;")) for line in lines], bool)
         self.texts = [line.strip() for line, kept in zip(lines, filled, strict=True) if kept]
         self._numbers = np.flatnonzero(filled) + 1
 
@@ -50,13 +62,13 @@ class _Lines:
             )
 
     def numbers(self, dtype: type, columns: int | None = None) -> np.ndarray:
+        is_whole = dtype is np.int64
+
         def parse(texts: list[str]) -> np.ndarray | None:
-            text = "\n".join(texts).replace(",", " ").replace(";", " ")
+            text = "\n".join(texts).translate(_TO_SPACES)
             try:
                 with warnings.catch_warnings(action="ignore"):
-                    values: np.ndarray = np.loadtxt(
-                        io.StringIO(text), dtype, comments=None, ndmin=2
-                    )
+                    values = _loaded(text, dtype)
             except (ValueError, OverflowError):
                 return None
             fits = len(values) == len(texts) and columns in (None, values.shape[1])
@@ -72,7 +84,7 @@ class _Lines:
             fails = parse(self.texts[:1] + self.texts[good:middle]) is None
             good, bad = (good, middle) if fails else (middle, bad)
         wanted = {1: "one whole number", 2: "two whole numbers"}.get(
-            columns or 0, "as many finite numbers as the first line"
+            columns or 0, f"as many {'whole' if is_whole else 'finite'} numbers as the first line"
         )
         raise InputError(f"{self.place(good)}: '{self.texts[good][:40]}' should be {wanted}.")
 
@@ -98,7 +110,7 @@ def read_tu_layout(folder: Path, encoding: str) -> Collection:
     graphs = _graphs(
         graph_of,
         _edges(_Lines(path_of("A"), encoding), graph_of),
-        labels.numbers(np.int64, 1)[:, 0] if labels else None,
+        _node_labels(labels) if labels else None,
         attributes.numbers(np.float32) if attributes else np.zeros((nodes, 0)),
     )
 
@@ -106,13 +118,26 @@ def read_tu_layout(folder: Path, encoding: str) -> Collection:
     classes, values = (optional(f"graph_{p}", count, "graphs") for p in ("labels", "attributes"))
     if classes:
         columns[LABEL] = classes.texts
+        parts = [[part.strip() for part in text.split(",")] for text in classes.texts]
+        if len(parts[0]) > 1 and len({*map(len, parts)}) == 1:
+            for index, column in enumerate(zip(*parts, strict=True), start=1):
+                columns[f"{LABEL}_{index}"] = list(column)
     if values:
-        for index, column in enumerate(values.numbers(np.float64).T, start=1):
-            columns[f"attribute_{index}"] = [repr(value) for value in column.tolist()]
+        for index, numbers in enumerate(values.numbers(np.float64).T, start=1):
+            columns[f"attribute_{index}"] = [repr(value) for value in numbers.tolist()]
     places = [f"{folder}, graph {index + 1}" for index in range(count)]
     entries = [Entry(str(i + 1), places[i], graph) for i, graph in enumerate(graphs)]
     table = Table(str(folder), columns, places)
     return Collection(entries, table, NodeKind.of(graphs[0]), LABEL if classes else None)
+
+
+def _node_labels(lines: _Lines) -> np.ndarray:
+    """Several labels count as one, which is that of a tuple in networkx."""
+    labels = lines.numbers(np.int64)
+    if labels.shape[1] == 1:
+        return labels[:, 0]
+    kinds, kind_of = np.unique(labels, axis=0, return_inverse=True)
+    return np.array([stable_hash(str(tuple(kind))) for kind in kinds.tolist()])[kind_of.ravel()]
 
 
 def _graph_of_each_node(lines: _Lines) -> np.ndarray:
@@ -128,6 +153,10 @@ def _graph_of_each_node(lines: _Lines) -> np.ndarray:
 
 def _edges(lines: _Lines, graph_of: np.ndarray) -> np.ndarray:
     edges = lines.numbers(np.int64, 2) - 1
+    if not len(edges):
+        warnings.warn(
+            f"{lines.path} is empty, so no graph has an edge.", InputWarning, stacklevel=2
+        )
     lines.refuse(
         ((edges < 0) | (edges >= len(graph_of))).any(axis=1),
         f"names a node that {_INDICATOR} does not have. Nodes count from 1 to {len(graph_of)}.",

@@ -16,10 +16,14 @@ _WILD = 10  # times the width of the middle 90% of the values
 
 def column_named(table: Table, name: str, role: str) -> str:
     found = [column for column in table.columns if key(column) == key(name)]
+    within = [column for column in table.columns if key(column).endswith(f".{key(name)}")]
+    if not found and len(within) == 1:  # a field of a record within a record
+        return within[0]
     if not found:
+        shown = _listed(within or table.columns)
         raise InputError(
             f"{table.origin}: there is no column '{name}' to use as {role}."
-            f"{suggestion(name, table.columns)} The columns are: {_listed(table.columns)}."
+            f"{suggestion(name, table.columns)} The columns are: {shown}."
         )
     return found[0]
 
@@ -51,6 +55,11 @@ def choose_targets(table: Table, wanted: Sequence[str]) -> list[str]:
         chosen = numeric_columns(table) or [
             name for name, cells in table.columns.items() if name and not any(map(is_list, cells))
         ]
+        if not chosen:
+            raise InputError(
+                f"{table.origin}: there are no values to learn. "
+                "Give a table with a column of ids or structures, and a column of values."
+            )
         if len(chosen) != 1:
             raise InputError(
                 f"{table.origin}: say which column to learn with --target. "
