@@ -20,6 +20,9 @@ ANTIMONY = ((4.51,) * 3 + (57.1,) * 3, "Sb .233 .233 .233")
 BRUCITE = (3.15, 3.15, 4.77, 90, 90, 120)
 MONOCLINIC = (5.1, 6.2, 7.3, 90, 100, 90)
 INVERSION = operations("x,y,z", "-x,-y,-z")
+PYMATGEN_FORMULA = """_chemical_formula_structural Fe
+_chemical_formula_sum Fe2
+_cell_formula_units_Z 2"""
 IRON = cif(2.87, "Fe 0 0 0", group="I m -3 m")
 
 
@@ -133,7 +136,7 @@ def test_any_cell_and_site_are_read_back(hall_number, seed):
         (pair("Rb 0 0 0", "I .5 .5 .5", formula="I RB", z=1), "Rb1 I1"),
         (pair("Al 0 0 0", "O .5 0 0", "H .5 .5 0", formula="Al (O H)3"), "Al1 O3 H3"),
         (pair("Rb 0 0 0", "I .5 .5 .5", formula="Rb1-x I3", z="?"), "Rb1 I1"),
-        (cif(2.87, "Fe 0 0 0", "Fe .5 .5 .5", formula="Fe2", z=2), "Fe2"),
+        (IRON.replace("loop_", f"{PYMATGEN_FORMULA}\nloop_"), "Fe2"),
         # Syntax
         (IRON.replace("loop_", "_note\n;\ndata_reduction\nloop_\n;\nloop_"), "Fe2"),
         (IRON.replace("loop_", "loop_\n_citation_id\n_citation_year\na 1 b\nloop_"), "Fe2"),
@@ -157,6 +160,8 @@ def test_a_clear_file_is_read_without_a_warning(text, expected):
         (tin(), "Sn8", "nothing in it decides between the settings F d -3 m:1 and F d -3 m:2"),
         (tin("Sn 0 0 0"), "Sn8", "It is read in F d -3 m:1"),
         (cif(MONOCLINIC, "Hf .27 .04 .21", group="P 21/n", hall="-P 2ybc"), "Hf4", "decides"),
+        (cif(2.87, "Fe 0 0 0", group="?"), "Fe1", "left blank"),
+        (cif(5.0, "Cl 0 0 .2", "Cl 0 0 .8", formula="Cl2", z=2), "Cl2", "but its Z is 2"),
         (tin(code=1, formula="Sn", z=8), "Sn16", "16 formula units, but its Z is 8"),
         (cif(2.87, "Fe 0 0 0", formula="Fe", z=2), "Fe1", "1 formula units, but its Z is 2"),
         (IRON.replace("loop_", operations("x,y,z") + "\nloop_"), "Fe1", "only 1 of the 96"),

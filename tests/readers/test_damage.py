@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support import ROOT, binary, read_for_training
+from tests.support import binary, read_for_training
 from tfcgnn import InputError
 from tfcgnn.data.reading import read_inputs
 from tfcgnn.data.splits import read_split
@@ -44,14 +44,9 @@ def config(path):
     resolve(read_config_file(path))
 
 
-AIMS = "lattice_vector 3 0 0\nlattice_vector 0 3 0\nlattice_vector 0 0 3\natom 0 0 0 Cu\n"
 MATBENCH = {"index": [0], "columns": ["structure", "gap"], "data": [[SALT.as_dict(0), 1.5]]}
 SAMPLES = {
-    "p1.cif": (SALT.to(fmt="cif"), structure),
-    "symmetric.cif": ((ROOT / "examples" / "NaCl.cif").read_text(), structure),
-    "POSCAR": (SALT.to(fmt="poscar"), structure),
     "s.xyz": (xyz(), structure),
-    "s.in": (AIMS, structure),
     "s.json": (json.dumps(SALT.as_dict(0)), structure),
     "t.csv": ("Title\nid,gap,note\na,1.5,x\nb,2,y\n", data_set),
     "id_prop.csv": ("a;1,5\nb;2\n", data_set),

@@ -30,6 +30,8 @@ def test_an_id_written_as_a_float_finds_the_file_of_the_whole_number(tmp_path):
 
 def test_an_id_means_a_calculations_by_products_only_if_there_is_nothing_else(tmp_path):
     fill(tmp_path, "a/POSCAR", "a/vasprun.xml", "a.out", "b/vasprun.xml", "c.cif", "c.data")
+    fill(tmp_path, "POSCAR", "POSCAR.out")
     index = FileIndex(tmp_path)
+    assert index.matches("POSCAR") == [tmp_path / "POSCAR"]
     found = [index.find(name)[0] for name in ("a", "b", "c", "c.data")]
     assert found == [tmp_path / name for name in ("a/POSCAR", "b/vasprun.xml", "c.cif", "c.data")]

@@ -204,10 +204,18 @@ def test_a_guess_or_a_fault_is_refused(saved, name, text, cause):
         crystals_in(saved(name, text))
 
 
-@pytest.mark.parametrize("name", ["slurm-1.out", "iris.data", "MANIFEST.in"])
-def test_a_file_that_only_shares_an_extension_is_told_apart(saved, name):
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("slurm-1.out", "Done\n"),
+        ("job.out", ""),
+        ("iris.data", "1,2\n"),
+        ("MANIFEST.in", "graft a"),
+    ],
+)
+def test_a_file_that_only_shares_an_extension_is_told_apart(saved, name, text):
     with pytest.raises(NotAStructureError):
-        crystals_in(saved(name, "1 2 3\n4 5 6\n"))
+        crystals_in(saved(name, text))
 
 
 @pytest.mark.parametrize("form", ["cif", "poscar", "json", "object", "atoms"])

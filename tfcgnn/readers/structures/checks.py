@@ -109,9 +109,6 @@ def mismatch(sites: Sites, formula: Formula, z: float | None = None) -> Mismatch
             surplus.append(symbol)
     if not z or agreeing:
         return Mismatch(short, surplus)
-    # pymatgen gives the whole cell's formula, and with it the Z of the reduced one.
-    if abs(units - 1) < 1e-3 and all(amount % z == 0 for amount in formula.values()):
-        return Mismatch(short, surplus)
     return Mismatch(short, surplus, f"{units:.4g} formula units, but its Z is {z:g}")
 
 

@@ -8,6 +8,7 @@ import collections
 import contextlib
 import dataclasses
 import itertools
+import math
 import re
 
 import numpy as np
@@ -106,6 +107,16 @@ def _crystal(block: Block) -> tuple[Crystal, list[str]]:
     return reading.crystal, [*doubts, *reading.mismatch.messages()]
 
 
+def _formula_units(tags: Tags, formula: checks.Formula) -> float | None:
+    try:
+        z = abs(cif_sites.number(first(tags, "_cell_formula_units_z") or "?", "Z"))
+    except InputError:
+        return None
+    # pymatgen gives the whole cell's formula, and the Z of its reduced, structural formula.
+    reduced = checks.formula_of(first(tags, "_chemical_formula_structural"))
+    return 1 if math.isclose(z * sum(reduced.values()), sum(formula.values()), rel_tol=0.01) else z
+
+
 class _Cell:
     """What a block says of its cell, by which the ways to fill it are judged."""
 
@@ -113,14 +124,15 @@ class _Cell:
         self._tags = tags
         self._lattice = cif_sites.lattice_of(tags)
         self.formula = checks.formula_of(first(tags, "_chemical_formula_sum"))
-        self._z = None
-        with contextlib.suppress(InputError):
-            self._z = abs(cif_sites.number(first(tags, "_cell_formula_units_z") or "?", "Z"))
+        self._z = _formula_units(tags, self.formula)
 
     def by_name(self, listed: ListedSites) -> tuple[_Reading, list[str]]:
         settings = space_groups.settings_of(self._tags, self._lattice)
         if len(settings) == 1:
-            return self._read(listed, settings[0].operations), []
+            reading = self._read(listed, settings[0].operations)
+            if space_groups.is_left_blank(self._tags) and not (self.formula and self._z):
+                return reading, ["its space group is left blank, so it is read in P1. Name it."]
+            return reading, []
         outcomes = each(lambda setting: self._read(listed, setting.operations), settings)
         named = zip(settings, outcomes, strict=True)
         readings = {setting.name: one for setting, one in named if isinstance(one, _Reading)}

@@ -14,7 +14,7 @@ MAX_WORDS = 10_000_000
 UNKNOWN = ("?", ".", "")
 
 _WANTED = re.compile(
-    r"_(atom_site(?!_aniso|_moment)|cell_(?!meas)|chemical_formula_sum|space_group|symmetry)"
+    r"_(atom_site(?!_aniso|_moment)|cell_(?!meas)|chemical_formula_s|space_group|symmetry)"
 )
 _ONLY_ONCE = ("_cell_length_", "_cell_angle_", "_atom_site_fract_", "_atom_site_cartn_")
 # What word processors and web pages make of minus signs, spaces and quotes.

@@ -8,17 +8,17 @@ from pathlib import Path
 from tfcgnn.errors import InputError
 from tfcgnn.readers.structures.formats import format_of
 
-_EXTENSION = re.compile(
-    r"(\.(m?cif|vasp|poscar|(ext)?xyz|in|json|pw[io]|out|xml|data|lmp|lammps))?(\.gz)?$",
-    re.IGNORECASE,
-)
+_EXTENSION = re.compile(r"(\.(m?cif|vasp|poscar|(ext)?xyz|in|pwi|json))?(\.gz)?$", re.IGNORECASE)
+_BY_PRODUCT_EXTENSION = re.compile(r"(\.(pwo|out|xml|data|lmp|lammps))?(\.gz)?$", re.IGNORECASE)
 _NUMBERED = re.compile(r"(.+)#(\d{1,9})")
 _FLOAT = re.compile(r"[0-9]+\.[0-9]+([eE]\+?[0-9]+)?")  # as np.savetxt and pandas write whole ids
 _EXACT_FLOATS = 2**53
 
 
 def stem(name: str) -> str:
-    return _EXTENSION.sub("", name, count=1)
+    """Without the extension of its format: POSCAR.out is no output of pw.x, and keeps its own."""
+    is_by_product = (known := format_of(name)) and known.is_by_product
+    return (_BY_PRODUCT_EXTENSION if is_by_product else _EXTENSION).sub("", name, count=1)
 
 
 def structure_files(folder: Path) -> list[Path]:

@@ -75,7 +75,7 @@ POSCAR = Format("POSCAR", r".*\.vasp|.*(poscar|contcar).*(?<!\.csv)(?<!\.png)", 
 FORMATS = (
     *(CIF, XYZ, INPUT, JSON, POSCAR),
     Format("vasprun.xml", r".*vasprun.*\.xml.*", vasp.read_vasprun, files.MAX_DATA_BYTES, True),
-    Format("pw.x output", r".*\.(out|pwo)", espresso.read_output, is_by_product=True),
+    Format("pw.x output", r".*\.(out|pwo)", espresso.read_output, files.MAX_DATA_BYTES, True),
     Format(
         "LAMMPS data",
         rf".*\.(data|lmp|lammps)|data\.(?!({_OTHER_DATA})$)[^.]+",
@@ -86,7 +86,7 @@ FORMATS = (
 _BY_NAME = re.compile("|".join(f"(?P<f{i}>{one.file_names})" for i, one in enumerate(FORMATS)))
 
 
-def format_of(path: Path) -> Format | None:
+def format_of(path: Path | str) -> Format | None:
     match = _BY_NAME.fullmatch(files.plain_name(path))
     return FORMATS[int(match.lastgroup[1:])] if match and match.lastgroup else None
 
@@ -151,7 +151,8 @@ def _read(source: Any) -> list[Crystal]:
 
 def _parse(text: str, known: Format) -> list[Crystal]:
     if not text.strip():
-        raise InputError("it is empty. Give a structure.")
+        error = NotAStructureError if known.is_by_product else InputError  # such as a job's log
+        raise error("it is empty. Give a structure.")
     with files.library_errors(known.name), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", InputWarning)
         crystals = known.read(unix_lines(text))

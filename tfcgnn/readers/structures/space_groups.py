@@ -104,6 +104,12 @@ def _refusal(cause: str) -> InputError:
     )
 
 
+def is_left_blank(tags: Tags) -> bool:
+    """Whether the file speaks of symmetry but names no group, as one that is in P1 would."""
+    speaks = any(tag.startswith(("_symmetry", "_space_group")) for tag in tags)
+    return speaks and not first(tags, *_HALL, *_NAME, *_NUMBER)
+
+
 def settings_of(tags: Tags, lattice: np.ndarray) -> list[Setting]:
     """Several where the file leaves the choice open. One that names no group is in P1."""
     hall, name, number = first(tags, *_HALL), first(tags, *_NAME), first(tags, *_NUMBER)
