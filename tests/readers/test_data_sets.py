@@ -16,11 +16,14 @@ from tests.support import TINY, bonds_of, predict, random_structure, shared, tra
 from tests.support import read_for_training as read
 from tfcgnn import InputError, InputWarning
 from tfcgnn.graphs.arrays import graph_digest
+from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.readers.layouts.data_sets import TableOptions, read_collection
 from tfcgnn.readers.structures.objects import from_structure
 from tfcgnn.readers.tables.targets import choose_targets
+from tfcgnn.settings.resolve import resolve
 from tfcgnn.storage import csv_text
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*too close to be real")  # they are random
 IDS, VALUES = ["007", "7", "a.b", "NA"], [-1.25, 1234.5, np.nan, 3e-5]
 STRUCTURES = [random_structure(seed).get_sorted_structure() for seed in range(4)]
 CLEAN = "id,gap\n007,-1.25\n7,1234.5\na.b,\nNA,3e-5\n"
@@ -131,6 +134,16 @@ def test_every_layout_gives_the_same_data(folder, name):
     assert_right(read(folder / name))
 
 
+def test_a_zip_that_has_changed_does_not_get_its_old_graphs_from_the_cache(tmp_path):
+    recipe = GraphRecipe(resolve({}))
+    for structure in STRUCTURES[:2]:
+        with zipfile.ZipFile(tmp_path / "d.zip", "w") as archive:
+            archive.writestr("a.cif", structure.to(fmt="cif"))
+            archive.writestr("id_prop.csv", "a,1")
+        (graph,) = tfcgnn.read_data(tmp_path / "d.zip").graphs(recipe).by_row
+        assert graph_digest(graph) == graph_digest(bonds_of(from_structure(structure)).quotient())
+
+
 def test_a_data_frame_gives_the_same_data():
     for cells in (STRUCTURES, with_values()):
         frame = FRAME.assign(structure=pd.Series(cells, dtype=object))
@@ -148,7 +161,7 @@ def test_an_encoding_is_a_flag(folder):
     (folder / "t.csv").write_bytes(CLEAN.replace("gap", "\xc5").encode("cp1252"))
     with pytest.raises(InputError, match="--encoding"):
         read(folder)
-    assert read(folder, encoding="cp1252").target_names == ["\xc5"]
+    assert [*read_collection(folder, TableOptions("cp1252")).table.columns] == ["\xc5"]
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,8 @@ def test_messages_name_places_within_the_zip(zip_of):
 
 
 def test_a_zip_of_structures_alone_has_no_columns(zip_of):
-    collection = read(zip_of(within("d/", STRUCTURE_FILES)))
+    with pytest.warns(InputWarning, match=r"passed over \(1\): notes\.md"):
+        collection = read(zip_of(within("d/cifs/", STRUCTURE_FILES | {"notes.md": "x"})))
     assert [entry.id for entry in collection.entries] == ["007", "a", "mp-3"]
     assert not collection.table.columns
 

@@ -2,27 +2,35 @@
 
 import dataclasses
 import functools
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from tfcgnn.errors import InputError
+from tfcgnn.errors import InputError, InputWarning
 from tfcgnn.readers import files
 from tfcgnn.readers.collection import Collection, Entry
 from tfcgnn.readers.layouts import ase_frames, original, tu
 from tfcgnn.readers.layouts.tabular import from_table
 from tfcgnn.readers.layouts.zipped import read_zip
-from tfcgnn.readers.structures.folders import FileIndex, stem, structure_files, visible_in
+from tfcgnn.readers.structures.folders import (
+    FileIndex,
+    passed_over,
+    stem,
+    structure_files,
+    visible_in,
+)
 from tfcgnn.readers.structures.formats import format_of
 from tfcgnn.readers.tables import records
-from tfcgnn.readers.tables.spreadsheets import PLAIN_TEXT, read_table
-from tfcgnn.readers.tables.table import Table, is_table, table_of
+from tfcgnn.readers.tables.spreadsheets import PLAIN_TEXT, SPREADSHEETS, read_table
+from tfcgnn.readers.tables.table import Table, table_of
 
 _PREFERRED_TABLES = ("targets", "id_prop")
 _PARQUET = (".parquet", ".pq")
 _RECORDS = (*_PARQUET, *records.JSON_LINES)
+_XYZ = (".xyz", ".extxyz")
 _FEW_FILES = 20  # more JSON files than this are structures, and are not opened to find a table
 
 
@@ -30,6 +38,10 @@ _FEW_FILES = 20  # more JSON files than this are structures, and are not opened 
 class TableOptions:
     encoding: str = files.DEFAULT_ENCODING
     id_column: str | None = None
+
+
+class _NoTableError(InputError):
+    """A folder has at most structures."""
 
 
 Reader = Callable[[Path, TableOptions], Collection]
@@ -68,9 +80,9 @@ def tables_in(folder: Path) -> list[Path]:
     """Its spreadsheets or, if it has none, its tables of other kinds."""
     # Spreadsheets leave lock files that start with ~ or a dot.
     names = [name for name in visible_in(folder)[1] if not name.startswith("~")]
-    if found := [folder / name for name in names if is_table(name)]:
-        return found
     plain = {name: files.plain_name(name) for name in names}
+    if found := [folder / name for name in names if plain[name].endswith(SPREADSHEETS)]:
+        return found
     in_json = [name for name in names if plain[name].endswith(".json")]
     opened = in_json if len(in_json) <= _FEW_FILES else []
     return [
@@ -95,10 +107,10 @@ def _content_of(folder: Path) -> Path | None:
     folders, names = visible_in(folder)
     if _original_or_tu(folder / "raw"):  # PyTorch Geometric's, beside `processed`
         inner = ["raw"]
-    elif any(format_of(Path(name)) for name in names if not _FRAMES(Path(name))):
+    elif any(format_of(Path(name)) for name in names if not _has_frames(Path(name))):
         return None
     else:
-        inner = [name for name in names if _FRAMES(Path(name))] or folders
+        inner = [name for name in names if _has_frames(Path(name))] or folders
     return folder / inner[0] if len(inner) == 1 and not tables_in(folder) else None
 
 
@@ -122,10 +134,6 @@ def _read_folder(folder: Path, options: TableOptions) -> Collection:
     return read_collection(content, options)
 
 
-class _NoTableError(InputError):
-    """A folder has at most structures."""
-
-
 def _wraps_a_data_set(folder: Path) -> bool:
     content = _content_of(folder)
     return content is not None and content.is_dir() and is_data_set(content)
@@ -136,8 +144,16 @@ def _read_unpacked(folder: Path, options: TableOptions) -> Collection:
     try:
         return read_collection(folder, options)
     except _NoTableError:
+        while inner := _content_of(folder):
+            folder = inner
         if not (paths := structure_files(folder)):
             raise
+    if others := passed_over(folder):
+        names = ", ".join(path.name for path in others[:5])
+        message = (
+            f"{folder}: files that are no structures are passed over ({len(others)}): {names}."
+        )
+        warnings.warn(message, InputWarning, stacklevel=2)
     stems = [stem(path.name) for path in paths]
     ids = stems if len(set(stems)) == len(stems) else [str(p.relative_to(folder)) for p in paths]
     entries = [Entry(name, str(path), path) for name, path in zip(ids, paths, strict=True)]
@@ -178,8 +194,7 @@ def _named(*endings: str) -> Callable[[Path], bool]:
     return lambda path: files.plain_name(path).endswith(endings)
 
 
-_XYZ = _named(".xyz", ".extxyz")
-_FRAMES = _named(".xyz", ".extxyz", ".db")
+_has_frames = _named(*_XYZ, ".db")
 
 # The first that fits is taken.
 _LAYOUTS: tuple[_Layout, ...] = (
@@ -189,13 +204,13 @@ _LAYOUTS: tuple[_Layout, ...] = (
     ),
     _Layout(tu.is_tu_folder, lambda path, options: tu.read_tu_layout(path, options.encoding)),
     _Layout(Path.is_dir, _read_folder, _wraps_a_data_set),
-    _Layout(is_table, _read_spreadsheet),
+    _Layout(_named(*SPREADSHEETS), _read_spreadsheet),
     _Layout(_named(*PLAIN_TEXT), _read_spreadsheet, lambda path: not format_of(path)),
     _Layout(_named(".json"), _reader_of(records.json_frame), records.is_json_table),
     _Layout(_named(*records.JSON_LINES), _reader_of(records.json_frame)),
     _Layout(_named(*_PARQUET), _reader_of(records.parquet_frame)),
     _Layout(_named(".db"), _reader_of(ase_frames.database_frame)),
-    _Layout(_XYZ, _reader_of(ase_frames.xyz_frame), lambda _: False),
+    _Layout(_named(*_XYZ), _reader_of(ase_frames.xyz_frame), lambda _: False),
     _Layout(
         _named(".zip"),
         lambda path, options: read_zip(path, lambda folder: _read_unpacked(folder, options)),

@@ -89,7 +89,7 @@ def read_zip(path: Path, read_folder: Callable[[Path], Collection]) -> Collectio
 def _unpack(path: Path, folder: Path) -> set[Path]:
     """Writes plain files only, so a link becomes the text of its target."""
     folder.mkdir()
-    unpacked = set()
+    unpacked, folders = set(), {folder}
     with zipfile.ZipFile(path) as archive:
         if len(archive.infolist()) > MAX_ZIP_FILES:
             raise InputError(f"it holds more than {MAX_ZIP_FILES:,} files. Unpack it first.")
@@ -105,7 +105,9 @@ def _unpack(path: Path, folder: Path) -> set[Path]:
                 )
             target = folder.joinpath(*name.parts)
             try:
-                target.parent.mkdir(parents=True, exist_ok=True)
+                if target.parent not in folders:
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    folders.add(target.parent)
                 with archive.open(member) as stored, target.open("xb") as file:
                     shutil.copyfileobj(stored, file)
             except OSError as error:

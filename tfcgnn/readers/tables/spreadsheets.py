@@ -16,6 +16,7 @@ from tfcgnn.readers import files
 from tfcgnn.readers.tables.header import SAMPLE_ROWS, find_header
 from tfcgnn.readers.tables.table import Table, as_cell, check_size, checked_table
 
+SPREADSHEETS = (".csv", ".tsv", ".xlsx")
 PLAIN_TEXT = (".txt", ".dat")
 _SEPARATORS = "\t;|,"  # a tie goes to the earlier one, as commas also appear within numbers
 _SAMPLE_CHARACTERS = 100_000

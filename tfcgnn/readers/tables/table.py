@@ -3,16 +3,13 @@
 import dataclasses
 import re
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tfcgnn.errors import InputError
-from tfcgnn.readers import files
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 # In order of preference.
 ID_NAMES = (
     *("id", "material_id", "structure_id", "cif_id", "mp_id", "mpid", "mbid", "jid"),
@@ -41,10 +38,6 @@ def key(name: str) -> str:
 def has_usual_name(names: Iterable[Any]) -> bool:
     """Whether any is what a column of ids or of structures is usually called."""
     return any(key(name) in ID_NAMES + STRUCTURE_NAMES for name in names if isinstance(name, str))
-
-
-def is_table(path: Path | str) -> bool:
-    return files.plain_name(path).endswith(TABLE_SUFFIXES)
 
 
 def as_cell(value: Any) -> Any:
