@@ -78,7 +78,7 @@ def assert_same_in_training(model, first, second):
 def test_the_description_of_a_crystal(model, change):
     changed = [CHANGES[change](structure) for structure in CRYSTALS]
     before, after = predictions(model, CRYSTALS), predictions(model, changed)
-    if change == "volume" and model.settings.bond_lengths:
+    if change == "volume" and model.preset == "cgnn-distance":
         assert np.abs(after - before).min() > 2e-4
     else:
         assert_same(after, before)
@@ -121,11 +121,12 @@ def test_the_quotient(model):
     ],
     ids=["zinc blende and wurtzite", "fcc and hcp"],
 )
-def test_only_sets_tell_stackings_apart(model, pair):
-    if not model.settings.bond_lengths:
+def test_only_sets_and_angles_tell_stackings_apart(model, pair):
+    if model.preset != "cgnn-distance":
+        differ = model.preset in ("cgnn-ksets", "cgnn-smooth")
         first, second = model.embed(tfcgnn.crystal_graphs(list(pair), model.preset)).numpy()
-        assert (np.abs(first - second).max() > 1e-5) == (model.preset == "cgnn-ksets")
-        assert (np.ptp(predictions(model, list(pair))) > 1e-5) == (model.preset == "cgnn-ksets")
+        assert (np.abs(first - second).max() > 1e-5) == differ
+        assert (np.ptp(predictions(model, list(pair))) > 1e-5) == differ
 
 
 def test_saving_and_reloading(model):

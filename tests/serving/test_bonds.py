@@ -1,5 +1,6 @@
 """The bond rule is written twice, in NumPy and in TensorFlow ops. Both must give the same edges."""
 
+import dataclasses
 import functools
 
 import numpy as np
@@ -8,8 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pymatgen.core import Lattice, Structure
 
-from tests.support import binary, bonds_of, random_structure, request_of, shared_json
-from tfcgnn.graphs.crystals.bonds import BondRule
+from tests.support import binary, random_structure, request_of, shared_json
 from tfcgnn.keras2 import tf
 from tfcgnn.models.cgnn.in_graph.bonds import bonded_graphs
 from tfcgnn.models.cgnn.in_graph.request import SPECS
@@ -22,12 +22,14 @@ SETTINGS = [
     for changes in (
         {},
         {"radius_factor": 1.9, "shell_gap": 0.1, "max_splits": 1},
-        {"radius_factor": 0.7, "shell_gap": 0.01, "max_splits": 0},
+        {"radius_factor": 0.7, "shell_gap": 0.01, "max_splits": 0, "angles": 2},
         {"neighbours": 12},
         {"neighbours": 1, "shell_tolerance": 0.3},
+        {"preset": "cgnn-smooth"},
+        {"neighbours": 3, "fade": 1.6},
     )
 ]
-BOTH_RULES = pytest.mark.parametrize("settings", [SETTINGS[0], SETTINGS[3]])
+EACH_RULE = pytest.mark.parametrize("settings", [SETTINGS[0], SETTINGS[3], SETTINGS[5]])
 
 
 @functools.cache
@@ -36,15 +38,21 @@ def builder(settings):
     return tf.function(lambda inputs: bonded_graphs(inputs, recipe), [SPECS], autograph=False)
 
 
+def sorted_edges(graph):
+    """A row for each bond: its two ends, and all its features."""
+    bonds = graph.edge_sets["bonds"]
+    features = [bonds[name] for name in sorted(bonds.features)]
+    rows = np.column_stack([bonds.adjacency.source, bonds.adjacency.target, *features])
+    return bonds.sizes.numpy().tolist(), rows[np.lexsort(rows.T)]
+
+
 def assert_same_edges(structures, settings=SETTINGS[0]):
-    bonds = builder(settings)(request_of(structures)).edge_sets["bonds"]
-    edges = np.stack([bonds.adjacency.source, bonds.adjacency.target, bonds["length"]], axis=1)
-    first = 0
-    for structure, ours in zip(structures, np.split(edges, np.cumsum(bonds.sizes)), strict=False):
-        bonded = bonds_of(from_structure(structure), BondRule(settings.graph))
-        theirs = np.stack([bonded.senders + first, bonded.receivers + first, bonded.lengths], 1)
-        np.testing.assert_allclose(sorted(ours.tolist()), sorted(theirs.tolist()), 0, 1e-4)
-        first += len(structure)
+    whole = dataclasses.replace(settings.graph, quotient=False)
+    recipe = GraphRecipe(dataclasses.replace(settings, graph=whole))
+    sizes, expected = sorted_edges(recipe.tensor(recipe([*map(from_structure, structures)])))
+    our_sizes, ours = sorted_edges(builder(settings)(request_of(structures)))
+    assert our_sizes == sizes
+    np.testing.assert_allclose(ours, expected, 0, 1e-6)
 
 
 @st.composite
@@ -67,7 +75,7 @@ def test_any_batch_of_any_cells(structures, settings):
     assert_same_edges(structures, settings)
 
 
-@BOTH_RULES
+@EACH_RULE
 def test_ties_lone_atoms_vacuum_and_a_large_cell(settings):
     corner = np.indices((3, 3, 3)).reshape(3, -1).T / 40
     assert_same_edges(
@@ -82,7 +90,7 @@ def test_ties_lone_atoms_vacuum_and_a_large_cell(settings):
     )
 
 
-@BOTH_RULES
+@EACH_RULE
 def test_the_reference_crystals(settings):
     items = shared_json("reference/cgnn-graphs.json.gz")
     assert_same_edges(
@@ -110,7 +118,7 @@ def cluster(count, spacing, side):
         *(("num_atoms", count, "num_atoms is out of range") for count in (0, -1, 3, 2**31 - 1)),
     ],
 )
-@BOTH_RULES
+@EACH_RULE
 def test_a_faulty_crystal_is_refused_with_its_position(name, value, cause, settings):
     request = request_of([binary("Na", "Cl")] * 3)
     request[name][1] = value

@@ -11,6 +11,7 @@ from tfcgnn.graph_schema.assembly import joined, joined_edges, joined_nodes
 from tfcgnn.graph_schema.from_spec import schema_of
 from tfcgnn.graph_schema.ksets import order_pieces
 from tfcgnn.graph_schema.recipe_mark import marked
+from tfcgnn.graphs.crystals.angles import ANGLE_STEP, angle_columns
 from tfcgnn.graphs.crystals.crystal import CrystalGraph
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.settings.fields import CGNNSettings
@@ -22,7 +23,9 @@ def crystal_schema(preset: str = DEFAULT_PRESET, **settings: Any) -> tfgnn.proto
     """The `GraphSchema` of what `crystal_graphs` builds with the same arguments."""
     schema = tfgnn.parse_schema(Path(__file__).with_name("crystal.pbtxt").read_text("utf-8"))
     chosen = resolve_cgnn_graphs(preset, settings)
-    whole = schema_of(marked(crystal_tensor([], chosen.model), chosen.recipe_mark()).spec)
+    whole = schema_of(
+        marked(crystal_tensor([], chosen.model, chosen.graph.fade > 0), chosen.recipe_mark()).spec
+    )
     for described, all_there_are in (
         (schema.context.features, whole.context.features),
         (schema.node_sets, whole.node_sets),
@@ -45,7 +48,9 @@ def crystal_spec(
     return spec.relax(num_components=True) if merged else spec
 
 
-def crystal_tensor(graphs: Sequence[CrystalGraph], settings: CGNNSettings) -> tfgnn.GraphTensor:
+def crystal_tensor(
+    graphs: Sequence[CrystalGraph], settings: CGNNSettings, fades: bool = False
+) -> tfgnn.GraphTensor:
     """One GraphTensor with a component per crystal."""
     counts = joined([graph.sites.counts for graph in graphs], np.int32)
 
@@ -63,12 +68,20 @@ def crystal_tensor(graphs: Sequence[CrystalGraph], settings: CGNNSettings) -> tf
             ),
         },
     )
-    lengths = joined([graph.lengths for graph in graphs], np.float32)
+    geometry = {}
+    if settings.bond_lengths:
+        geometry[names.LENGTH] = joined([graph.lengths for graph in graphs], np.float32)
+    if fades:
+        geometry[names.FADE] = joined([graph.weights for graph in graphs], np.float32)
+    if settings.angles:
+        angles = joined([graph.angles for graph in graphs], np.float32)
+        angles *= ANGLE_STEP
+        geometry[names.ANGLES] = angles.reshape(-1, angle_columns(settings.angles))
     bonds = joined_edges(
         [(graph.senders, graph.receivers, graph.bond_multiplicity) for graph in graphs],
         source=(names.ATOMS, atoms),
         target=(names.ATOMS, atoms),
-        features={names.LENGTH: lengths} if settings.bond_lengths else None,
+        features=geometry,
     )
     node_sets, edge_sets = {names.ATOMS: atoms}, {names.BONDS: bonds}
     if settings.hops:

@@ -9,6 +9,8 @@ ATOMIC_NUMBER = "atomic_number"
 OCCUPANCY = "occupancy"
 MULTIPLICITY = "multiplicity"
 LENGTH = "length"
+FADE = "fade_weight"
+ANGLES = "angles"
 SITES = "sites"
 
 NODES = "nodes"

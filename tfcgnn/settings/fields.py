@@ -41,7 +41,22 @@ class BondSettings:
     shell_tolerance: float = setting(
         0.01, "atoms this much farther than the last of those count too, in angstrom", ge=1e-6, le=1
     )
+    fade: float = setting(
+        0.0,
+        "instead, fade neighbours out by this many times the mean distance of those",
+        ge=0,
+        le=3,
+    )
+    absolute_lengths: bool = setting(
+        True, "keep lengths in angstrom, which needs relaxed structures, or else ignore the volume"
+    )
     quotient: bool = setting(True, "keep one node for each class of equivalent sites")
+
+    def __post_init__(self) -> None:
+        if self.fade and not (self.neighbours and self.fade > 1):
+            raise ValueError("fade must be 0, or else above 1 and with neighbours of 1 or more")
+        if not (self.fade or self.absolute_lengths):
+            raise ValueError("relative lengths need a fade. Set one, or set absolute_lengths")
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -53,6 +68,7 @@ class CGNNSettings:
     element_features: bool = setting(True, "add periodic-table features to the embedding")
     bond_lengths: bool = setting(False, "take each bond's length as the EdgeNet's edge input")
     basis_size: int = setting(16, "features that a length is expanded in", ge=3, le=MAX_WIDTH)
+    angles: int = setting(0, "add each bond's angles, up to this Legendre degree", ge=0, le=6)
 
     edge_layers: int = setting(1, "depth of each EdgeNet; 0 for none", ge=0, le=MAX_DEPTH)
     edge_kind: Literal[*EDGE_KINDS] = setting(  # type: ignore[valid-type]
@@ -98,9 +114,11 @@ class CGNNSettings:
 
     FAMILY: ClassVar = "cgnn"
     # The settings above that decide the graphs, and not only the model.
-    OF_GRAPHS: ClassVar = ("bond_lengths", "hops")
+    OF_GRAPHS: ClassVar = ("bond_lengths", "angles", "hops")
 
     def __post_init__(self) -> None:
+        if self.angles and not self.bond_lengths:
+            raise ValueError("angles go with the bond lengths. Set bond_lengths, or angles to 0")
         is_additive = self.edge_layers and self.edge_kind == "additive"
         if self.bond_lengths and not (is_additive or self.value_source == "node"):
             raise ValueError(

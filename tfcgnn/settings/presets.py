@@ -1,5 +1,6 @@
 """Named starting points: what each changes from the defaults."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -57,9 +58,33 @@ _DISTANCE: dict[str, Any] = {
     "learning_rate": 8e-3,
     "weight_decay": 0.1,
 }
+_SMOOTH = _DISTANCE | {
+    "fade": 1.25,
+    "absolute_lengths": False,
+    "angles": 4,
+    "conv_scale": 0.3,
+    "width": 80,
+    "edge_width": 80,
+    "graph_layers": 0,
+    "graph_activation": "linear",
+    "weight_decay": 0.06,
+}
+
+
+def for_size(preset: str, rows: int) -> dict[str, Any]:
+    """What else a preset changes for a data set of so many rows. Few need more, smaller steps."""
+    if preset != "cgnn-smooth":
+        return {}
+    rows = max(rows, 100)
+    return {
+        "epochs": round(1660 / math.cbrt(rows)),
+        "batch_size": min(max(2 ** round(math.log2(0.8 * math.sqrt(rows))), 16), 128),
+    }
+
 
 CGNN_PRESETS: dict[str, dict[str, Any]] = {
     "cgnn": {},
+    "cgnn-smooth": _SMOOTH,
     "cgnn-distance": _DISTANCE,
     "cgnn-ksets": {"hops": 3},
     "cgnn-benchmark": _BENCHMARK,

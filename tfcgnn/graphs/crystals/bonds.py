@@ -8,10 +8,10 @@ import numpy as np
 
 from tfcgnn.errors import InputError
 from tfcgnn.graphs.crystals import elements
-from tfcgnn.graphs.crystals.crystal import BondedSites, Crystal
+from tfcgnn.graphs.crystals.crystal import BondedSites, Crystal, Sites
 from tfcgnn.graphs.crystals.nearest_groups import NearestGroups
 from tfcgnn.graphs.crystals.periodic import Neighbours, pairs_within
-from tfcgnn.graphs.crystals.shells import nearest_shells
+from tfcgnn.graphs.crystals.shells import faded, nearest_shells
 from tfcgnn.graphs.error_lists import each
 from tfcgnn.settings.fields import BondSettings
 
@@ -39,14 +39,11 @@ class BondRule:
         groups.finish()
         for index, parts in enumerate(found):
             if isinstance(parts, list):
-                receivers, senders, lengths, cells = Neighbours.joined(parts)
-                found[index] = BondedSites(
-                    crystals[index].sites, senders, receivers, lengths, cells
-                )
+                found[index] = _bonded(crystals[index].sites, Neighbours.joined(parts))
         return found
 
-    def _bonds(self, crystal: Crystal, groups: NearestGroups) -> list[Neighbours]:
-        """The list is only complete once `groups` has finished."""
+    def _bonds(self, crystal: Crystal, groups: NearestGroups) -> BondedSites | list[Neighbours]:
+        """A list is only complete once `groups` has finished."""
         volume = _checked_volume(crystal)
         occupancy = crystal.sites.total(1.0)
         radii = self._radii_of(crystal, occupancy)
@@ -60,12 +57,15 @@ class BondRule:
                 yield pairs, ratios
 
         if self.settings.neighbours:
-            return nearest_shells(
+            pairs, limits = nearest_shells(
                 lambda reach: (pairs for pairs, _ in search(np.full(len(radii), reach / 2))),
-                len(radii),
+                occupancy,
                 volume,
                 self.settings,
             )
+            if self.settings.fade:
+                return _bonded(crystal.sites, *faded(pairs, limits, occupancy, self.settings))
+            return _bonded(crystal.sites, pairs)
         bonds: list[Neighbours] = []
         for pairs, ratios in search(radii):
             groups.add(pairs, ratios, bonds)
@@ -90,6 +90,11 @@ class BondRule:
         return sites.total(radii) / occupancy
 
 
+def _bonded(sites: Sites, pairs: Neighbours, weights: np.ndarray | None = None) -> BondedSites:
+    receivers, senders, lengths, cells, vectors = pairs
+    return BondedSites(sites, senders, receivers, lengths, cells, vectors, weights)
+
+
 def too_many_sites(count: int) -> InputError:
     return InputError(f"the cell has {count:,} sites. Give a cell with 1 to {MAX_SITES:,}.")
 
@@ -109,7 +114,7 @@ def _checked_volume(crystal: Crystal) -> float:
 
 
 def _check_overlap(pairs: Neighbours, ratios: np.ndarray, occupancy: np.ndarray) -> None:
-    centres, others, distances, _ = pairs
+    centres, others, distances, *_ = pairs
     close = ((distances < OVERLAP_DISTANCE) & (ratios < OVERLAP_RATIO)).nonzero()[0]
     if not len(close):
         return

@@ -8,8 +8,10 @@ from typing import Self
 import numpy as np
 
 from tfcgnn.errors import InputError
-from tfcgnn.graphs.arrays import NOT_DIGESTED, arrays_in
+from tfcgnn.graphs.arrays import ADDED_LATER, NOT_DIGESTED, arrays_in
+from tfcgnn.graphs.crystals.angles import ANGLE_STEP, bond_angles
 from tfcgnn.graphs.crystals.periodic_sets import Arrows, near_pairs
+from tfcgnn.graphs.crystals.shells import WEIGHT_STEP
 from tfcgnn.graphs.indexing import cut, ranges, row_starts
 from tfcgnn.graphs.ksets.orders import Order, reduced_order
 from tfcgnn.graphs.refinement.quotient import (
@@ -84,7 +86,7 @@ class Crystal:
 
 @dataclasses.dataclass(frozen=True)
 class CrystalGraph:
-    """One node per class of sites, and one edge per pair of bonded classes and length."""
+    """One node per class of sites, and one edge per pair of bonded classes and geometry."""
 
     sites: Sites
     multiplicity: np.ndarray
@@ -95,6 +97,13 @@ class CrystalGraph:
     orders: tuple[Order, ...] = ()
     node_of_site: np.ndarray = dataclasses.field(
         default_factory=lambda: np.zeros(0, np.int32), metadata=NOT_DIGESTED
+    )
+    weights: np.ndarray = dataclasses.field(
+        default_factory=lambda: np.zeros(0, np.float32), metadata=ADDED_LATER
+    )
+    # In units of ANGLE_STEP, one bond after the other.
+    angles: np.ndarray = dataclasses.field(
+        default_factory=lambda: np.zeros(0, np.int16), metadata=ADDED_LATER
     )
 
     @property
@@ -109,16 +118,18 @@ class BondedSites:
     sites: Sites
     senders: np.ndarray
     receivers: np.ndarray
-    # The original's layout has neither of these.
+    # The original's layout has none of these.
     lengths: np.ndarray | None = None
     cells: np.ndarray | None = None  # of each sender, seen from its receiver
+    vectors: np.ndarray | None = None  # likewise, in angstrom even if the lengths are relative
+    weights: np.ndarray | None = None  # only where neighbours fade
 
     @property
     def size(self) -> int:
         return len(self.sites)
 
     def quotient(self) -> CrystalGraph:
-        return _quotients([self], with_lengths=False, hops=0, is_whole=False)[0]
+        return _quotients([self], with_lengths=False, hops=0, is_whole=False, degree=0)[0]
 
     def pair_sets(self, colours: np.ndarray, hops: int, is_whole: bool) -> Order:
         bonds = Arrows(self.receivers, self.senders, _known(self.cells))
@@ -133,49 +144,80 @@ class BondedSites:
 
 
 def quotients(
-    crystals: Sequence[BondedSites], with_lengths: bool, hops: int, is_whole: bool = False
+    crystals: Sequence[BondedSites],
+    with_lengths: bool,
+    hops: int,
+    is_whole: bool = False,
+    degree: int = 0,
 ) -> list[CrystalGraph | InputError]:
     """With `hops`, they also have the 2-sets of atoms that are at most so many bonds apart.
 
-    A graph that `is_whole` has a node for each site and an edge for each bond.
+    A graph that `is_whole` has a node for each site and an edge for each bond. With a `degree`,
+    the bonds have their angles up to it.
     """
-    build = functools.partial(_quotients, with_lengths=with_lengths, hops=hops, is_whole=is_whole)
+    build = functools.partial(
+        _quotients, with_lengths=with_lengths, hops=hops, is_whole=is_whole, degree=degree
+    )
     return in_unions(build, crystals, lambda crystal: len(crystal.senders) / _BONDS_AT_ONCE)
 
 
 def _quotients(
-    crystals: Sequence[BondedSites], with_lengths: bool, hops: int, is_whole: bool
+    crystals: Sequence[BondedSites], with_lengths: bool, hops: int, is_whole: bool, degree: int
 ) -> list[CrystalGraph]:
     union = Union([crystal.size for crystal in crystals])
     sites = Sites(*map(np.concatenate, zip(*(arrays_in(c.sites) for c in crystals), strict=True)))
     senders = union.renumbered([crystal.senders for crystal in crystals])
     receivers = union.renumbered([crystal.receivers for crystal in crystals])
-    steps = None
+    steps = weights = angles = None
     if with_lengths:
         steps = np.round(np.concatenate([_known(c.lengths) for c in crystals]) / LENGTH_STEP)
+    if crystals[0].weights is not None:
+        weights = np.concatenate([_known(c.weights) for c in crystals])
+    if degree:
+        vectors = np.concatenate([_known(c.vectors) for c in crystals])
+        counted = np.ones(len(senders)) if weights is None else weights
+        exact = bond_angles(vectors, counted, senders, receivers, len(sites), degree)
+        angles = np.round(exact / ANGLE_STEP).astype(np.int16)
+    kinds = _bond_kinds(steps, None if weights is None else weights / WEIGHT_STEP, angles)
 
     refine = own_colours if is_whole else stable_colours
-    colours = refine(sites.colours(), senders, receivers, union.graph_of, steps)
+    colours = refine(sites.colours(), senders, receivers, union.graph_of, kinds)
     classes = Partition(colours, union.graph_of)
-    carried = own_colours(senders) if is_whole else messages(scramble(colours), senders, steps)
+    carried = own_colours(senders) if is_whole else messages(scramble(colours), senders, kinds)
     alike = Partition(carried, union.graph_of[senders])
     sent, to, counts = quotient_edges(np.arange(len(senders)), receivers, alike, classes)
     bonds = alike.representatives[sent]
     links = union.split_links(Links(classes.class_of[senders[bonds]], to, counts), classes, classes)
 
     bounds = union.bounds(classes)
-    lengths = np.zeros(0) if steps is None else steps[bonds] * LENGTH_STEP
+    bond_bounds = to.searchsorted(bounds)
+
+    def of_each_graph(values: np.ndarray | None, dtype: type) -> list[np.ndarray]:
+        kept = np.zeros(0) if values is None else values[bonds]
+        return [own.ravel() for own in cut(kept.astype(dtype), bond_bounds)]
+
     coloured = zip(crystals, cut(colours, np.append(union.starts, len(sites))), strict=True)
     graphs = map(
         CrystalGraph,
         sites.take(classes.representatives).split(bounds),
         cut(classes.sizes, bounds),
         *zip(*links, strict=True),
-        cut(lengths.astype(np.float32), to.searchsorted(bounds)),
+        of_each_graph(None if steps is None else steps * LENGTH_STEP, np.float32),
         [(crystal.pair_sets(own, hops, is_whole),) if hops else () for crystal, own in coloured],
         union.class_of_each(classes),
+        of_each_graph(weights, np.float32),
+        of_each_graph(angles, np.int16),
     )
     return list(graphs)
+
+
+def _bond_kinds(*whole_numbers: np.ndarray | None) -> np.ndarray | None:
+    """Equal for bonds that agree in all that a model is told of them."""
+    known = [values for values in whole_numbers if values is not None]
+    if len(known) < 2:
+        return next(iter(known), None)
+    table = np.column_stack(known).astype(np.int64).view(np.uint64)
+    return np.asarray(table @ scramble(np.arange(table.shape[1])))
 
 
 def _known(geometry: np.ndarray | None) -> np.ndarray:

@@ -29,13 +29,14 @@ class Neighbours(NamedTuple):
     others: np.ndarray
     distances: np.ndarray
     cells: np.ndarray  # of the other atom: a 64-bit code that is linear in the cell's position
+    vectors: np.ndarray  # from the centre to the other atom
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def take(self, indices: np.ndarray) -> Self:
-        return type(self)(*[column[indices] for column in self])
+        return type(self)(*[column.take(indices, 0) for column in self])
 
 
 def _dot(one: Vector, other: Vector) -> float:
@@ -96,14 +97,14 @@ def _boxes(
 
 
 def _touching(spheres: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The rows of the pairs that touch, and their distances. Columns are x, y, z and a radius."""
+    """The rows, distances and vectors of the pairs that touch. Columns are x, y, z and a radius."""
     # Distance squared less the radii's sum squared, expanded so as to be a matrix product.
     products = (spheres * _CROSS_TERMS) @ others.T
     products += (spheres**2 @ _SQUARE_TERMS)[:, None]
     touch = products <= others**2 @ -_SQUARE_TERMS
     rows, columns = np.divmod(touch.ravel().nonzero()[0], len(others))
     steps = (others.take(columns, 0) - spheres.take(rows, 0))[:, :3]
-    return rows, columns, np.sqrt(np.einsum("ij,ij->i", steps, steps))
+    return rows, columns, np.sqrt(np.einsum("ij,ij->i", steps, steps)), steps
 
 
 def pairs_within(
@@ -145,7 +146,9 @@ def pairs_within(
     spheres = np.concatenate([positions, radii[:, None]], axis=1)
     copies = np.concatenate([images, radii[atom_of, None]], axis=1)
     for centres, around in _boxes(positions, images, reach):
-        rows, columns, distances = _touching(spheres.take(centres, 0), copies.take(around, 0))
+        rows, columns, distances, vectors = _touching(
+            spheres.take(centres, 0), copies.take(around, 0)
+        )
         found = around[columns]
-        pairs = Neighbours(centres[rows], atom_of[found], distances, cell_of[found])
+        pairs = Neighbours(centres[rows], atom_of[found], distances, cell_of[found], vectors)
         yield pairs.take(((pairs.cells != 0) | (pairs.centres != pairs.others)).nonzero()[0])

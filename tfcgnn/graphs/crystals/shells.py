@@ -1,4 +1,4 @@
-"""The geometric rule: each atom's nearest neighbours, with the whole of the last shell."""
+"""The geometric rules: each atom's nearest neighbours, cut off after a shell or fading out."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -7,36 +7,82 @@ from typing import Any
 import numpy as np
 
 from tfcgnn.graphs.crystals.periodic import Neighbours
-from tfcgnn.graphs.indexing import row_starts
+from tfcgnn.graphs.indexing import row_starts, run_bounds
 from tfcgnn.settings.fields import BondSettings
 
 GROWTH = 1.3  # of the reach, when it turns out too short
+FADING_SHARE = 0.3  # the outer part of an atom's reach, in which weights fall from 1 to 0
+WEIGHT_STEP = 2.0**-11  # weights are rounded, so that those of equivalent bonds are exactly equal
+STANDARD_SPACING = 3.0  # angstrom: what relative lengths scale a crystal's mean spacing to
 
 
 def first_reach(volume_per_atom: Any, settings: BondSettings) -> Any:
     """The radius that holds somewhat more atoms than are wanted, on average."""
-    return (volume_per_atom * (1.5 * settings.neighbours + 4) * 3 / (4 * math.pi)) ** (1 / 3)
+    wanted = max(1.5, settings.fade**3) * settings.neighbours + 4
+    return (volume_per_atom * wanted * 3 / (4 * math.pi)) ** (1 / 3)
 
 
 def nearest_shells(
     search: Callable[[float], Iterable[Neighbours]],
-    size: int,
+    occupancy: np.ndarray,
     volume: float,
     settings: BondSettings,
-) -> list[Neighbours]:
-    """`search` gives the pairs within a reach, and refuses one that is past the limits."""
-    reach = first_reach(volume / size, settings)
-    parts, is_open = [], np.ones(size, bool)
-    while is_open.any():
+) -> tuple[Neighbours, np.ndarray]:
+    """The pairs within each site's limit, and those limits.
+
+    `search` gives the pairs within a reach, and refuses one that is past the limits on its work.
+    """
+    reach = first_reach(volume / len(occupancy), settings)
+    parts, limits = [], np.full(len(occupancy), np.inf)
+    while (is_open := np.isinf(limits)).any():
         for found in search(reach):
-            pairs = found.take(is_open[found.centres])
+            pairs = found.take(is_open[found.centres].nonzero()[0])
             pairs = pairs.take(np.lexsort((pairs.distances, pairs.centres)))
-            _, counts = np.unique(pairs.centres, return_counts=True)
-            last = row_starts(counts) + np.minimum(counts, settings.neighbours) - 1
-            limits = pairs.distances[last] + settings.shell_tolerance
-            is_whole = (counts >= settings.neighbours) & (limits < reach)
-            limits = np.repeat(np.where(is_whole, limits, -1), counts)
-            parts.append(pairs.take(pairs.distances <= limits))
-            is_open[parts[-1].centres] = False
+            bounds = run_bounds(pairs.centres)
+            if settings.fade:
+                own = _fading_limits(pairs, np.diff(bounds), occupancy, settings)
+            else:
+                own = _shell_limits(pairs, np.diff(bounds), settings)
+            is_whole = own < reach
+            limits[pairs.centres[bounds[:-1][is_whole]]] = own[is_whole]
+            within = pairs.distances <= np.where(is_whole, own, -1).repeat(np.diff(bounds))
+            parts.append(pairs.take(within.nonzero()[0]))
         reach *= GROWTH
-    return parts
+    return Neighbours.joined(parts), limits
+
+
+def _shell_limits(pairs: Neighbours, counts: np.ndarray, settings: BondSettings) -> np.ndarray:
+    """For each centre's run of pairs, nearest first. A run that is too short gets infinity."""
+    last = row_starts(counts) + np.minimum(counts, settings.neighbours) - 1
+    limits = pairs.distances[last] + settings.shell_tolerance
+    return np.where(counts >= settings.neighbours, limits, np.inf)
+
+
+def _fading_limits(
+    pairs: Neighbours, counts: np.ndarray, occupancy: np.ndarray, settings: BondSettings
+) -> np.ndarray:
+    """Likewise. A site counts as its occupancy, so splitting one in two changes next to nothing."""
+    atoms, runs = occupancy[pairs.others], np.arange(len(counts)).repeat(counts)
+    nearer = row_starts(atoms)
+    nearer -= nearer[row_starts(counts)][runs]
+    counted = np.clip(settings.neighbours - nearer, 0, atoms)
+    spacings = np.bincount(runs, counted * pairs.distances) / settings.neighbours
+    has_enough = np.bincount(runs, atoms) >= settings.neighbours
+    return np.where(has_enough, settings.fade * spacings, np.inf)
+
+
+def smooth_step(inside: Any) -> Any:
+    return inside * inside * (3 - 2 * inside)
+
+
+def faded(
+    pairs: Neighbours, limits: np.ndarray, occupancy: np.ndarray, settings: BondSettings
+) -> tuple[Neighbours, np.ndarray]:
+    """The pairs that weigh anything, with the lengths that the model takes, and their weights."""
+    inside = np.minimum((1 - pairs.distances / limits[pairs.centres]) / FADING_SHARE, 1)
+    weights = np.round(smooth_step(inside) * occupancy[pairs.others] / WEIGHT_STEP) * WEIGHT_STEP
+    if not settings.absolute_lengths:
+        spacing = limits @ occupancy / occupancy.sum() / settings.fade
+        pairs = pairs._replace(distances=pairs.distances * (STANDARD_SPACING / spacing))
+    kept = weights.nonzero()[0]
+    return pairs.take(kept), weights[kept]

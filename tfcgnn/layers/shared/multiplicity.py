@@ -3,7 +3,7 @@
 import functools
 import math
 
-from tfcgnn.graph_schema.names import MULTIPLICITY
+from tfcgnn.graph_schema.names import FADE, MULTIPLICITY
 from tfcgnn.graph_schema.segments import owners
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.layers.shared.sparse import SparseMatrix
@@ -16,9 +16,13 @@ _NOT_AT_THE_SOURCE = (
 
 
 def multiplicity(piece: tfgnn.NodeSet | tfgnn.EdgeSet) -> tf.Tensor:
-    if MULTIPLICITY in piece.features:
-        return tf.reshape(tf.cast(piece[MULTIPLICITY], tf.float32), [-1])
-    return tf.ones([piece.total_size])
+    """A neighbour that is fading out counts in part."""
+    factors = [
+        tf.reshape(tf.cast(piece[name], tf.float32), [-1])
+        for name in (MULTIPLICITY, FADE)
+        if name in piece.features
+    ]
+    return functools.reduce(tf.multiply, factors) if factors else tf.ones([piece.total_size])
 
 
 def divided(totals: tf.Tensor, counts: tf.Tensor) -> tf.Tensor:

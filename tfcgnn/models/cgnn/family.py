@@ -12,7 +12,7 @@ from tfcgnn.models.family import Family, InGraphBuilder
 from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.readers.node_kind import NodeKind
 from tfcgnn.settings.fields import CGNNSettings
-from tfcgnn.settings.presets import CGNN_PRESETS, DEFAULT_PRESET_FOR_GRAPHS
+from tfcgnn.settings.presets import CGNN_PRESETS, DEFAULT_PRESET_FOR_GRAPHS, for_size
 from tfcgnn.settings.resolve import Settings, resolve
 
 if TYPE_CHECKING:
@@ -26,14 +26,14 @@ class CGNNFamily(Family):
     def graphs(self, items: Sequence[Any], recipe: GraphRecipe) -> list[Any]:
         model, is_whole = recipe.settings.model, not recipe.settings.graph.quotient
         return of_the_sound(
-            lambda sound: quotients(sound, model.bond_lengths, model.hops, is_whole),
+            lambda sound: quotients(sound, model.bond_lengths, model.hops, is_whole, model.angles),
             recipe.bond_rule(items),
         )
 
     def tensor(self, graphs: Sequence[Any], recipe: GraphRecipe) -> "tfgnn.GraphTensor":
         from tfcgnn.graph_schema.crystal import crystal_tensor
 
-        return crystal_tensor(graphs, recipe.settings.model)
+        return crystal_tensor(graphs, recipe.settings.model, recipe.settings.graph.fade > 0)
 
     def network(
         self, settings: Settings[Any], vocabulary: Vocabulary, **arguments: Any
@@ -56,6 +56,7 @@ class CGNNFamily(Family):
     def settings_for(
         self, asked: Mapping[str, Any], node_kind: NodeKind, rows: int
     ) -> Settings[Any]:
+        asked = for_size(resolve(asked).preset, rows) | dict(asked)
         has_no_elements = node_kind.labels == "vectors"
         return resolve({**asked, "element_features": False} if has_no_elements else asked)
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from tfcgnn import layers
 from tfcgnn.graph_schema.crystal import crystal_tensor
-from tfcgnn.graph_schema.names import ATOMS, BONDS, sets
+from tfcgnn.graph_schema.names import ANGLES, ATOMS, BONDS, sets
 from tfcgnn.graphs.crystals.elements import HEAVIEST, periodic_table_features
 from tfcgnn.graphs.vocabulary import Vocabulary
 from tfcgnn.keras2 import tf, tfgnn
@@ -26,6 +26,7 @@ from tfcgnn.settings.presets import DEFAULT_PRESET
 from tfcgnn.settings.resolve import resolve_cgnn_model
 
 _PAIRS = sets(2)
+_ANGLE_GAIN = 4.0  # gives the angles of real crystals a spread like that of the lengths' features
 
 
 @serializable
@@ -110,7 +111,7 @@ class CGNN(Network):
         after_blocks = []
         graph = updated(graph, ATOMS, self.embedding)
         if self.lengths is not None:
-            graph = with_edges_updated(graph, BONDS, self.lengths)
+            graph = with_edges_updated(graph, BONDS, self._bond_states)
         kinds = self.embedding.kinds(graph, node_set_name=ATOMS) if by_kind else None
         for block in self.blocks:
             graph = with_state(graph, ATOMS, block(graph, node_set_name=ATOMS, kinds=kinds))
@@ -123,6 +124,14 @@ class CGNN(Network):
                 graph = updated(graph, _PAIRS, update)
             pooled = tf.concat([pooled, self.set_readout(graph)], axis=1)
         return pooled
+
+    def _bond_states(self, graph: tfgnn.GraphTensor, *, edge_set_name: str) -> tf.Tensor:
+        assert self.lengths is not None
+        state = self.lengths(graph, edge_set_name=edge_set_name)
+        if not self.settings.angles:
+            return state
+        angles = tf.cast(graph.edge_sets[edge_set_name][ANGLES], state.dtype)
+        return tf.concat([state, _ANGLE_GAIN * angles], axis=1)
 
     def get_config(self) -> dict[str, Any]:
         elements = list(self.vocabulary.labels)

@@ -4,15 +4,17 @@ import math
 from collections.abc import Callable, Mapping
 
 from tfcgnn.graph_schema import names
+from tfcgnn.graphs.crystals.angles import ANGLE_STEP
 from tfcgnn.graphs.crystals.bonds import OVERLAP_DISTANCE, OVERLAP_RATIO
 from tfcgnn.graphs.crystals.crystal import LENGTH_STEP
 from tfcgnn.graphs.crystals.nearest_groups import TIE
 from tfcgnn.keras2 import tf, tfgnn
+from tfcgnn.models.cgnn.in_graph.angles import bond_angles
 from tfcgnn.models.cgnn.in_graph.lattices import volumes
 from tfcgnn.models.cgnn.in_graph.refusals import MAX_BONDS, limited, unless
 from tfcgnn.models.cgnn.in_graph.request import Crystals, read_request
 from tfcgnn.models.cgnn.in_graph.search import Neighbours, pairs_within
-from tfcgnn.models.cgnn.in_graph.shells import nearest_shells
+from tfcgnn.models.cgnn.in_graph.shells import faded, nearest_shells
 from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.settings.fields import BondSettings
 
@@ -20,12 +22,18 @@ from tfcgnn.settings.fields import BondSettings
 def bonded_graphs(inputs: Mapping[str, tf.Tensor], recipe: GraphRecipe) -> tfgnn.GraphTensor:
     crystals, settings = read_request(inputs, recipe.radii), recipe.settings.graph
     radii = _scaled_radii(crystals, settings)
+    weights = None
     if settings.neighbours:
-        found = nearest_shells(crystals, settings)
+        found, limits = nearest_shells(crystals, settings)
         with tf.control_dependencies([_ratios(crystals, found, radii)]):
-            receivers, senders, lengths = map(tf.identity, found)
+            found = Neighbours(*map(tf.identity, found))
+        if settings.fade:
+            found, weights = faded(found, limits, crystals, settings)
+        receivers, senders, lengths, vectors = found
     else:
-        receivers, senders, ratios = _nearest_groups(_candidates(crystals, radii), settings)
+        receivers, senders, ratios, vectors = _nearest_groups(
+            _candidates(crystals, radii), settings
+        )
         lengths = ratios * (tf.gather(radii, receivers) + tf.gather(radii, senders))
     counts = tf.math.unsorted_segment_sum(
         tf.ones_like(receivers), tf.gather(crystals.crystal_of, receivers), tf.size(crystals.sizes)
@@ -47,7 +55,13 @@ def bonded_graphs(inputs: Mapping[str, tf.Tensor], recipe: GraphRecipe) -> tfgnn
     )
     features = {names.MULTIPLICITY: tf.ones_like(senders, tf.float32)}
     if recipe.settings.model.bond_lengths:
-        features[names.LENGTH] = tf.cast(tf.round(lengths / LENGTH_STEP) * LENGTH_STEP, tf.float32)
+        features[names.LENGTH] = _rounded(lengths, LENGTH_STEP)
+    if weights is not None:
+        features[names.FADE] = tf.cast(weights, tf.float32)
+    if degree := recipe.settings.model.angles:
+        counted = tf.ones_like(lengths) if weights is None else weights
+        angles = bond_angles(vectors, counted, senders, receivers, tf.size(ones), degree)
+        features[names.ANGLES] = _rounded(angles, ANGLE_STEP)
     bonds = tfgnn.EdgeSet.from_fields(
         sizes=counts,
         features=features,
@@ -56,6 +70,10 @@ def bonded_graphs(inputs: Mapping[str, tf.Tensor], recipe: GraphRecipe) -> tfgnn
     return tfgnn.GraphTensor.from_pieces(
         node_sets={names.ATOMS: atoms}, edge_sets={names.BONDS: bonds}
     )
+
+
+def _rounded(values: tf.Tensor, step: float) -> tf.Tensor:
+    return tf.cast(tf.round(values / step), tf.float32) * step
 
 
 def _scaled_radii(crystals: Crystals, settings: BondSettings) -> tf.Tensor:
@@ -78,19 +96,24 @@ def _ratios(crystals: Crystals, pairs: Neighbours, radii: tf.Tensor) -> tf.Tenso
 
 
 def _candidates(crystals: Crystals, radii: tf.Tensor) -> list[tf.Tensor]:
-    """Centres, their candidates and the ratios, sorted by centre and then by ratio.
+    """Centres, their candidates, the ratios and the vectors, sorted by centre and then by ratio.
 
     Only the larger atom of a pair searches, to twice its radius. The radii are scaled to the
     volume, so that finds about 14 atoms on average, whatever the elements.
     """
-    centres, others, _ = pairs = pairs_within(crystals, 2 * radii)
+    centres, others, _, vectors = pairs = pairs_within(crystals, 2 * radii)
     own, theirs = tf.gather(radii, centres), tf.gather(radii, others)
     ratios = _ratios(crystals, pairs, radii)
     direct = tf.where((ratios < 1) & (theirs <= own))[:, 0]
     mirrored = tf.where((ratios < 1) & (theirs < own))[:, 0]
     columns = [
         tf.concat([tf.gather(first, direct), tf.gather(second, mirrored)], 0)
-        for first, second in ((centres, others), (others, centres), (ratios, ratios))
+        for first, second in (
+            (centres, others),
+            (others, centres),
+            (ratios, ratios),
+            (vectors, -vectors),
+        )
     ]
     order = tf.argsort(tf.cast(2 * columns[0], tf.float64) + columns[2])
     return [tf.gather(column, order) for column in columns]
@@ -100,7 +123,7 @@ def _nearest_groups(candidates: list[tf.Tensor], settings: BondSettings) -> list
     """Repeated exact 2-means on each centre's ratios, until no centre drops a group."""
 
     def split(_: tf.Tensor, *columns: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        centres, _, ratios = columns
+        centres, _, ratios, _ = columns
         places = tf.range(tf.size(centres))
 
         def by_centre(reduce: Callable[..., tf.Tensor], values: tf.Tensor) -> tf.Tensor:

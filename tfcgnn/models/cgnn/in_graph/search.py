@@ -13,6 +13,7 @@ class Neighbours(NamedTuple):
     centres: tf.Tensor
     others: tf.Tensor
     distances: tf.Tensor
+    vectors: tf.Tensor  # from the centre to the other atom
 
     def take(self, indices: tf.Tensor) -> Self:
         return type(self)(*(tf.gather(column, indices) for column in self))
@@ -72,10 +73,11 @@ def pairs_within(crystals: Crystals, reaches: tf.Tensor) -> Neighbours:
     starts = tf.gather(tf.cumsum(filling, exclusive=True), bins)
     others = tf.gather(tf.argsort(bin_of), tf.gather(starts, visits) + ranks)
     centres = tf.gather(centres, visits)
-    distances = tf.norm(tf.gather(offsets, visits) + tf.gather(positions, others), axis=1)
+    steps = tf.gather(offsets, visits) + tf.gather(positions, others)
+    distances = tf.norm(steps, axis=1)
     is_itself = (centres == others) & (distances == 0)
     kept = tf.where((distances <= tf.gather(reaches, centres)) & ~is_itself)[:, 0]
-    return Neighbours(centres, others, distances).take(kept)
+    return Neighbours(centres, others, distances, steps).take(kept)
 
 
 def _combined(weights: tf.Tensor, vectors: tf.Tensor) -> tf.Tensor:
