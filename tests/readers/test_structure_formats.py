@@ -65,10 +65,22 @@ def test_mutations_give_graphs_or_a_short_error_within_caps(tmp_path):
         (POSCAR.replace("1.0\n", "0.2D+01\n").replace("2.15", "21.5d-1"), [8.4, 8.6, 8.8]),
         (POSCAR.replace("1.0\n", f"{-8 * 4.2 * 4.3 * 4.4}\n"), [8.4, 8.6, 8.8]),
         (POSCAR.replace("4.2 0 0", "4.2 0 0 a"), [4.2, 4.3, 4.4]),
+        (POSCAR.replace("0 0 0 T T F", "0.0-0.0-0.0"), [4.2, 4.3, 4.4]),
     ],
 )
 def test_poscar_scales_apply_to_the_cell_and_to_cartesian_positions(text, lengths):
     assert_geometry(text, np.diag(lengths), [[0, 0, 0], [0.5, 0.5, 0.5]])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        POSCAR.replace("K I\n1 1", "K_sv/1a\nI-\n1\n1") + "\n0 0 0\n0 0 0\n",
+        OLD_POSCAR.replace("K I", "Na Cl").replace("T T F", "T T F K").replace("F F F", "F F F I"),
+    ],
+)
+def test_poscar_species_over_several_lines_or_after_the_positions(text):
+    assert read(text) == (["K1 I1"], [])
 
 
 @pytest.mark.parametrize("title", ["K I", "KI", "# K4 I4", "K I relaxed"])

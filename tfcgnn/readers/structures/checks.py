@@ -20,6 +20,7 @@ _TOO_CLOSE = (0.55, 1.2)
 _MOSTLY_FILLED = 0.6  # emptier sites can be alternatives, and as close as they like
 _SITES_FOR_A_TREE, _NEAREST, _SITES_AT_ONCE = 64, 6, 1024
 _HALF_RADII = np.array([gemmi.Element(z).covalent_r / 2 for z in range(HEAVIEST + 1)])
+_SUM = np.ones(3)  # a product is quicker than a sum, on so few numbers
 # Formulas are rounded, or analysed apart from the structure: a tenth off is common.
 _SLACK, _LEAST_SLACK, _MOST_SLACK = 0.1, 0.05, 0.9
 
@@ -117,45 +118,44 @@ def _all_pairs(count: int) -> tuple[np.ndarray, ...]:
     return np.triu_indices(count, 1)
 
 
-def _near_pairs(fractions: np.ndarray, lattice: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
-    if len(fractions) <= _SITES_FOR_A_TREE:
-        yield _all_pairs(len(fractions))
+def _near_pairs(crystal: Crystal) -> Iterator[tuple[np.ndarray, ...]]:
+    if len(crystal.sites) <= _SITES_FOR_A_TREE:
+        yield _all_pairs(len(crystal.sites))
         return
-    lengths = np.linalg.norm(lattice, axis=1)
-    if not (np.isfinite(fractions).all() and np.isfinite(lengths).all() and lengths.all()):
+    lengths = np.linalg.norm(crystal.lattice, axis=1)
+    filled = (crystal.sites.total(1.0) > _MOSTLY_FILLED).nonzero()[0]
+    points = crystal.frac_coords[filled] % 1.0 * lengths % lengths
+    if not np.isfinite(points).all():
         return  # such a cell is refused later, with its own message
-    points = fractions % 1.0 * lengths % lengths
     tree = cKDTree(points, boxsize=lengths)
     for start in range(0, len(points), _SITES_AT_ONCE):
         some = points[start : start + _SITES_AT_ONCE]
         _, nearest = tree.query(some, _NEAREST, distance_upper_bound=2 * _TOO_CLOSE[1])
         own = np.arange(start, start + len(some))[:, None]
         rows, columns = ((nearest != own) & (nearest < len(points))).nonzero()
-        yield rows + start, nearest[rows, columns]
+        yield filled[rows + start], filled[nearest[rows, columns]]
 
 
+@np.errstate(all="ignore")
 def too_close(crystal: Crystal) -> str | None:
     """A message about the first atoms found that no real crystal has so close together."""
-    sites, lattice = crystal.sites, crystal.lattice
-    entries = (sites.occupancies > 0).nonzero()[0]
-    owners = entries
-    if len(sites.occupancies) != len(sites) or sites.occupancies.min(initial=1) < 1:
-        owners = (sites.total(1.0) > _MOSTLY_FILLED).nonzero()[0]
-        entries = sites.owners.searchsorted(owners)
-    fractions, numbers = crystal.frac_coords[owners], sites.atomic_numbers[entries]
-    with np.errstate(all="ignore"):
-        for one, other in _near_pairs(fractions, lattice):
-            steps = fractions.take(one, 0) - fractions.take(other, 0)
-            squares = np.square((steps - np.rint(steps)) @ lattice).sum(axis=1)
-            if not (squares < _TOO_CLOSE[1] ** 2).any():
-                continue
-            limits = (_HALF_RADII[numbers[one]] + _HALF_RADII[numbers[other]]).clip(*_TOO_CLOSE)
-            if (close := squares < limits**2).any():
-                pair = np.where(close, squares, np.inf).argmin()
-                names = [f"{owners[i]} ({SYMBOLS[numbers[i]]})" for i in (one[pair], other[pair])]
-                return (
-                    f"sites {names[0]} and {names[1]} are too close to be real: "
-                    f"{np.sqrt(squares[pair]):.2f} angstrom apart. "
-                    "Check the coordinates, the occupancies and the cell's units."
-                )
+    sites, fractions = crystal.sites, crystal.frac_coords
+    for one, other in _near_pairs(crystal):
+        steps = fractions.take(one, 0) - fractions.take(other, 0)
+        steps = (steps - np.rint(steps)).dot(crystal.lattice)
+        squares = (steps * steps).dot(_SUM)
+        if not len(near := (squares < _TOO_CLOSE[1] ** 2).nonzero()[0]):
+            continue
+        pairs = np.array([one[near], other[near]])
+        are_filled = (sites.total(1.0)[pairs] > _MOSTLY_FILLED).all(axis=0)
+        pairs, distances = pairs[:, are_filled], np.sqrt(squares[near[are_filled]])
+        numbers = sites.atomic_numbers[sites.owners.searchsorted(pairs)]
+        if (close := distances < _HALF_RADII[numbers].sum(axis=0).clip(*_TOO_CLOSE)).any():
+            worst = np.where(close, distances, np.inf).argmin()
+            names = [f"{pairs[end, worst]} ({SYMBOLS[numbers[end, worst]]})" for end in (0, 1)]
+            return (
+                f"sites {names[0]} and {names[1]} are too close to be real: "
+                f"{distances[worst]:.2f} angstrom apart. "
+                "Check the coordinates, the occupancies and the cell's units."
+            )
     return None

@@ -112,6 +112,8 @@ def _formula_units(tags: Tags, formula: checks.Formula) -> float | None:
         z = abs(cif_sites.number(first(tags, "_cell_formula_units_z") or "?", "Z"))
     except InputError:
         return None
+    if z == 1:
+        return z
     # pymatgen gives the whole cell's formula, and the Z of its reduced, structural formula.
     reduced = checks.formula_of(first(tags, "_chemical_formula_structural"))
     return 1 if math.isclose(z * sum(reduced.values()), sum(formula.values()), rel_tol=0.01) else z

@@ -1,6 +1,7 @@
 """The items of a CIF that describe a crystal. A syntax error in any other item does no harm."""
 
 import dataclasses
+import functools
 import re
 from collections.abc import Iterator
 
@@ -39,34 +40,39 @@ class Block:
     def add(self, parsed: gemmi.cif.Block) -> None:
         for item in parsed:
             if isinstance(pair := item.pair, tuple):
-                if _WANTED.match(tag := _normal(pair[0])):
-                    self._put({tag: [pair[1]]})
-            elif (loop := item.loop) is not None:
-                tags = list(map(_normal, loop.tags))
-                if wanted := [index for index, tag in enumerate(tags) if _WANTED.match(tag)]:
-                    values = loop.values
-                    self._put({tags[index]: values[index :: len(tags)] for index in wanted})
+                if tag := _wanted(pair[0]):
+                    self._put(tag, [pair[1]], is_main=True)
+            elif (loop := item.loop) is not None and any(tags := list(map(_wanted, loop.tags))):
+                values = loop.values
+                # Other loops may repeat the sites' labels, in any order.
+                is_main = any(tag.startswith(_ONLY_ONCE) for tag in tags)
+                for index, tag in enumerate(tags):
+                    if tag:
+                        self._put(tag, values[index :: len(tags)], is_main=is_main)
 
-    def _put(self, columns: Tags) -> None:
-        has_positions = any(tag.startswith(_ONLY_ONCE[2:]) for tag in columns)
-        for tag, column in columns.items():
-            values = [_unquoted(value) if value[:1] in "'\";" else value for value in column]
-            earlier = self.tags.get(tag, values)
-            if earlier != values and tag.startswith(_ONLY_ONCE) and set(earlier) - set(UNKNOWN):
-                self.fault = f"it gives {tag} twice. Start each structure with a data_ line."
-            # Other loops may repeat the sites' labels, in any order.
-            if has_positions or tag not in self.tags or not tag.startswith("_atom_site_"):
-                self.tags[tag] = values
+    def _put(self, tag: str, column: list[str], *, is_main: bool) -> None:
+        values = [_unquoted(value) if value[:1] in "'\";" else value for value in column]
+        if (earlier := self.tags.setdefault(tag, values)) is values:
+            return
+        if earlier != values and tag.startswith(_ONLY_ONCE) and set(earlier) - set(UNKNOWN):
+            self.fault = f"it gives {tag[:60]} twice. Start each structure with a data_ line."
+        if is_main or not tag.startswith("_atom_site_"):
+            self.tags[tag] = values
 
 
 def first(tags: Tags, *names: str) -> str | None:
     """The first value that is known, of the tags with these names."""
-    values = (value for name in names for value in tags.get(name, [])[:1])
-    return next((value for value in values if value not in UNKNOWN), None)
+    for name in names:
+        if (values := tags.get(name)) and values[0] not in UNKNOWN:
+            return values[0]
+    return None
 
 
-def _normal(tag: str) -> str:
-    return tag.lower().replace(".", "_").rstrip("_")
+@functools.lru_cache(4096)
+def _wanted(tag: str) -> str:
+    """The tag in its normal form, or nothing if it is of no use here."""
+    normal = tag.lower().replace(".", "_").rstrip("_")
+    return normal if _WANTED.match(normal) else ""
 
 
 def _unquoted(value: str) -> str:
@@ -112,8 +118,8 @@ def _salvaged(text: str) -> list[Block]:
             blocks.append(Block(start[1].removeprefix("data_")))
             continue
         is_loop = start[2] != "_"
-        tags = [_normal(word) for word in (start[2].split() if is_loop else item.split()[:1])]
-        if not (wanted := [tag for tag in tags if _WANTED.match(tag)]):
+        words = start[2].split() if is_loop else item.split(maxsplit=1)[:1]
+        if not (wanted := [tag for tag in map(_wanted, words) if tag]):
             continue
         try:
             blocks[-1].add(gemmi.cif.read_string(f"data_a\n{item}\n", check_level=0)[0])

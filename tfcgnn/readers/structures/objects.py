@@ -86,19 +86,25 @@ def from_structure(structure: IStructure | IMolecule) -> Crystal:
 def from_atoms(atoms: Any) -> Crystal:
     kinds = atoms.arrays.get("spacegroup_kinds")
     sites = ase_sites(atoms.numbers, atoms.info.get("occupancy"), kinds)
-    return crystal_of(atoms.cell, atoms.positions, sites, cartesian=True)
+    return crystal_of(np.asarray(atoms.cell), atoms.positions, sites, cartesian=True)
 
 
 def ase_sites(numbers: Any, occupancy: Any, kinds: Any) -> Sites:
     if not isinstance(occupancy, Mapping):
-        return ordered_sites(SYMBOLS.get(number, "X") for number in np.asarray(numbers).tolist())
+        return ordered_sites([SYMBOLS.get(number, "X") for number in np.asarray(numbers).tolist()])
     shares = {str(kind): share for kind, share in occupancy.items()}  # how ASE keeps disorder
     kinds = range(len(numbers)) if kinds is None else kinds
     return sites_of(shares[str(kind)].items() for kind in kinds)
 
 
+def _floats(rows: Any) -> np.ndarray:
+    """Parquet gives a matrix as an array of arrays."""
+    is_nested = isinstance(rows, np.ndarray) and rows.dtype == object
+    return np.array(list(rows) if is_nested else rows, float)
+
+
 def rows_of(coordinates: Any, count: int) -> np.ndarray:
-    rows = np.array(list(coordinates), float)
+    rows = _floats(coordinates)
     if rows.shape != (count, 3) and (count or rows.size):
         raise InputError(
             f"it has {count} sites but not as many positions. Give three numbers each."
@@ -107,7 +113,7 @@ def rows_of(coordinates: Any, count: int) -> np.ndarray:
 
 
 def crystal_of(cell: Any, coordinates: Any, sites: Sites, *, cartesian: bool) -> Crystal:
-    if cell is None or not (lattice := np.array(list(cell), float).reshape(3, 3)).any():
+    if cell is None or not (lattice := _floats(cell).reshape(3, 3)).any():
         raise no_cell()
     rows = rows_of(coordinates, len(sites))
     if cartesian:

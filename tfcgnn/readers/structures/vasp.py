@@ -1,8 +1,6 @@
 """Crystals from VASP's POSCAR, CONTCAR and vasprun.xml."""
 
-import dataclasses
 import itertools
-import math
 import re
 from xml.etree import ElementTree
 
@@ -14,34 +12,57 @@ from tfcgnn.graphs.crystals.crystal import Crystal
 from tfcgnn.readers.structures import checks, objects
 from tfcgnn.readers.tables.number_text import is_number
 
-_FORTRAN_EXPONENT = re.compile(r"(?<=[\d.])[dD](?=[+-]?\d{1,3}(?!\S))")
+_FORTRAN_EXPONENT = re.compile(r"[dD](?<=[\d.].)(?=[+-]?\d{1,3}(?!\S))")
+_TOUCHING = re.compile(r"(?<=\d)-")  # numbers that fill their columns
+_POTENTIAL = re.compile(r"[_/,].*|\d*[+-]$")  # after a symbol, as in Fe_pv/5f3c or Fe2+
 _CUT_SYMBOLS = {"X": "Xe", "r": "Zr"}  # as some versions of VASP write them
 _MAX_ELEMENT = 400 * MAX_SITES  # characters of one XML element
 
+Rows = list[list[str]]
 
-def _header(rows: list[list[str]]) -> tuple[list[str], list[int]]:
-    """The species and their counts. pymatgen silently drops what the counts do not cover."""
+
+def _header(rows: Rows) -> tuple[list[str], list[int], Rows]:
+    """The species and their counts, either of which can fill several lines; and the rest."""
     names: list[str] = []
     counts: list[int] = []
-    for index, words in enumerate(rows):  # noqa: B007 (it marks the end of the header)
+    for index, words in enumerate(rows):
         if words and all(word.isdecimal() for word in words):
             counts += map(int, words)
-        elif counts:
-            break
-        else:
+        elif not counts:
             names += words
-    if not counts:
-        raise InputError("it cannot be read as POSCAR: it has no line of atom counts. Add one.")
-    objects.check_count(sum(counts))
-    if names and len(names) != len(counts):
+        elif names and len(names) != len(counts):
+            raise InputError(
+                f"it has {len(names)} species but {len(counts)} counts. Give one for each."
+            )
+        else:
+            objects.check_count(sum(counts))
+            return names, counts, rows[index:]
+    raise InputError("it cannot be read as POSCAR: it has no atom counts or positions. Add them.")
+
+
+def _positions(rows: Rows, count: int) -> np.ndarray:
+    def numbers(words: list[str]) -> list[str]:
+        return words[:3] if len(words) >= 3 else _TOUCHING.sub(" -", " ".join(words)).split()
+
+    given = [numbers(words) for words in rows[:count]]
+    if len(given) < count or any(len(words) != 3 for words in given):
         raise InputError(
-            f"it has {len(names)} species but {len(counts)} counts. Give one for each."
+            f"it cannot be read as POSCAR: it lacks positions for its {count} atoms. "
+            "Check that it is complete, and correct the counts."
         )
-    selective = "".join(rows[index]).lower().startswith("s")
-    following = rows[index + 1 + selective + sum(counts) :][:1]
-    if following and len(following[0]) >= 3 and all(map(is_number, following[0][:3])):
-        raise InputError(f"it has more positions than its {sum(counts)} atoms. Correct the counts.")
-    return names, counts
+    if any(len(words) >= 3 and all(map(is_number, words[:3])) for words in rows[count:][:1]):
+        raise InputError(f"it has more positions than its {count} atoms. Correct the counts.")
+    return np.array([[float(word) for word in words] for words in given]).reshape(count, 3)
+
+
+def _scales(words: list[str], vectors: np.ndarray) -> list[float]:
+    """One for all, or those of x, y and z. A negative one is the cell's volume."""
+    scales = [float(word) for word in itertools.takewhile(is_number, words)]
+    if len(scales) == 1 and scales[0] < 0:
+        return [(-scales[0] / abs(np.linalg.det(vectors))) ** (1 / 3)]
+    if len(scales) not in (1, 3) or min(scales) <= 0:
+        raise InputError("its second line has neither one scale nor three positive ones. Give one.")
+    return scales
 
 
 def _species_in_title(title: str, counts: list[int]) -> list[str]:
@@ -67,27 +88,24 @@ def _species_in_title(title: str, counts: list[int]) -> list[str]:
 
 
 def read_poscar(text: str) -> list[Crystal]:
-    from pymatgen.io.vasp.inputs import Poscar  # it takes longer to load than all the rest
-
+    """pymatgen's reader makes up missing species, and drops what the counts do not cover."""
     title, _, body = text.partition("\n")
-    # What follows the positions, such as a CHGCAR's grid, can be of any length.
     lines = _FORTRAN_EXPONENT.sub("e", body).split("\n", 2 * MAX_SITES)[: 2 * MAX_SITES]
-    rows = [line.split("#")[0].split("!")[0].split() for line in lines]
-    _, counts = _header(rows[4:])
-    scales = [float(word) for word in itertools.takewhile(is_number, rows[0])]
-    if len(scales) != 1 and (len(scales) != 3 or not 0 < min(scales) <= max(scales) < math.inf):
-        raise InputError("its second line has neither one scale nor three positive ones. Give one.")
-    scale = scales[0] if len(scales) == 1 else 1.0
-    # pymatgen loses its place if the title is blank, or if words follow a vector.
-    kept = [["title"], [repr(scale)], *(row[:3] for row in rows[1:4]), *rows[4:]]
-    poscar = Poscar.from_str("\n".join(map(" ".join, kept)), read_velocities=False)
-    crystal = objects.from_structure(poscar.structure)
-    if len(scales) == 3:  # of x, y and z, for Cartesian positions as for the cell
-        crystal = dataclasses.replace(crystal, lattice=crystal.lattice * scales)
-    if not poscar.true_names:
-        symbols = np.repeat(_species_in_title(title, counts), counts).tolist()
-        crystal = dataclasses.replace(crystal, sites=objects.ordered_sites(symbols))
-    return [crystal]
+    rows = [line.partition("#")[0].partition("!")[0].split() for line in lines]
+    names, counts, rest = _header(rows[4:])
+    vectors = np.array([[float(word) for word in words[:3]] for words in rows[1:4]]).reshape(3, 3)
+    scales = _scales(rows[0], vectors)
+    is_selective = "".join(rest[0]).lower().startswith("s")
+    mode, *rest = rest[is_selective:]
+    is_cartesian = "".join(mode).lower().startswith(("c", "k"))
+    positions = _positions(rest, sum(counts)) * (scales if is_cartesian else 1)
+
+    symbols = ["".join(words[6 if is_selective else 3 :][:1]) for words in rest[: len(positions)]]
+    if names or "T" in symbols or not objects.ATOMIC_NUMBERS.keys() >= set(symbols):
+        names = [_POTENTIAL.sub("", name) for name in names] or _species_in_title(title, counts)
+        symbols = [name for name, count in zip(names, counts, strict=True) for _ in range(count)]
+    sites = objects.ordered_sites(symbols)
+    return [objects.crystal_of(vectors * scales, positions, sites, cartesian=is_cartesian)]
 
 
 def _last_element(text: str, tag: str) -> ElementTree.Element | None:
