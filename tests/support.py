@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 from pymatgen.core import Element, Lattice, Structure
 
+import tfcgnn
 from tfcgnn.cli import predict as predict_command
 from tfcgnn.cli import prepare as prepare_command
 from tfcgnn.cli import train as train_command
@@ -20,7 +21,7 @@ from tfcgnn.data.labels import labels_of
 from tfcgnn.data.reading import read_data
 from tfcgnn.graphs.crystals.bonds import BondRule
 from tfcgnn.graphs.crystals.crystal import CrystalGraph
-from tfcgnn.keras2 import tf
+from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.settings.resolve import resolve
 
@@ -152,3 +153,20 @@ def read_for_training(source, targets=(), **options):
     return types.SimpleNamespace(
         ids=data.ids, graphs=data.graphs(recipe).by_row, values=labels.values
     )
+
+
+def stock_model(width=16):
+    """Of TF-GNN's and Keras's own layers alone, which know nothing of multiplicity."""
+    keras, gnn = tf.keras.layers, tfgnn.keras.layers
+
+    def first_state(atoms, node_set_name):
+        numbers = keras.IntegerLookup(vocabulary=[*range(1, 60)])(atoms["atomic_number"].values)
+        return keras.Embedding(60, width)(numbers)
+
+    inputs = tf.keras.Input(type_spec=tfcgnn.crystal_spec())
+    graph = gnn.MapFeatures(node_sets_fn=first_state)(inputs)
+    conv = gnn.SimpleConv(keras.Dense(width, "tanh"), "sum")
+    update = gnn.NodeSetUpdate({"bonds": conv}, gnn.NextStateFromConcat(keras.Dense(width)))
+    graph = gnn.GraphUpdate(node_sets={"atoms": update})(graph)
+    pooled = gnn.Pool(tfgnn.CONTEXT, "mean", node_set_name="atoms")(graph)
+    return tf.keras.Model(inputs, keras.Dense(1, kernel_regularizer="l2")(pooled))

@@ -79,3 +79,8 @@ def test_the_example_is_whole_and_small():
     assert len(example) == example["id"].nunique() == 3938
     assert example["structure"][1].formula == "Hf4 S2"
     assert sum(path.stat().st_size for path in ROOT.glob("tfcgnn/readers/example/*.*")) < 10**6
+
+
+def test_only_the_commands_know_of_argparse():
+    for path in (ROOT / "tfcgnn").rglob("*.py"):
+        assert path.parent.name == "cli" or "argparse" not in path.read_text(), path

@@ -1,12 +1,21 @@
 """What each format version stored still opens, and gives the predictions that it gave then."""
 
+import dataclasses
+import json
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import tfcgnn
 from tests.support import ROOT, train
+from tfcgnn.graphs.arrays import ADDED_LATER, graph_digest
+from tfcgnn.keras2 import tf
+from tfcgnn.runs.checkpoints import Checkpoint
+from tfcgnn.runs.config import RunConfig
+from tfcgnn.settings.presets import PRESETS
+from tfcgnn.settings.stored import FORMAT_VERSION
 
 STORED = ROOT / "tests" / "stored_runs"
 RUNS = sorted(path.parent for path in STORED.glob("*/*/config.json"))
@@ -43,3 +52,33 @@ def test_a_stored_run_resumes_on_raw_data_as_it_did(expected, tmp_path):
         pd.read_csv(path).drop(columns="seconds") for path in (run / "history.csv", expected)
     )
     pd.testing.assert_frame_equal(ours, theirs, atol=1e-4, rtol=1e-3)
+
+
+def test_the_current_versions_are_stored():
+    for pattern in ("*/*/config.json", "*/*/manifest.json"):
+        stored = {json.loads(path.read_text())["format_version"] for path in STORED.glob(pattern)}
+        assert stored == set(range(1, FORMAT_VERSION + 1))
+
+
+@pytest.mark.parametrize("folder", RUNS, ids=lambda folder: f"{folder.parent.name}/{folder.name}")
+def test_a_stored_run_takes_no_setting_from_todays_preset(folder, monkeypatch):
+    before = RunConfig.read(folder).settings
+    changed = {"quotient": not before.graph.quotient, "epochs": 77, "width": 77}
+    monkeypatch.setitem(PRESETS, before.preset, changed)
+    assert RunConfig.read(folder).settings == before
+
+
+def test_a_new_field_of_a_graph_leaves_digests_alone_while_it_is_empty():
+    old = dataclasses.make_dataclass("Old", ["labels"])
+    later = ("angles", object, dataclasses.field(metadata=ADDED_LATER))
+    new = dataclasses.make_dataclass("New", ["labels", later])
+    graphs = old(np.ones(2)), new(np.ones(2), np.ones(0)), new(np.ones(2), np.ones(1))
+    first, same, other = map(graph_digest, graphs)
+    assert first == same != other
+
+
+def test_a_checkpoint_gives_each_variable_its_own_value_in_any_order():
+    saved = Checkpoint.of({"a": tf.Variable([1.0]), "b": tf.Variable([2.0])}, [], b"")
+    swapped = {"b": tf.Variable([0.0]), "a": tf.Variable([0.0])}
+    Checkpoint.from_bytes(saved.to_bytes()).restore(swapped)
+    assert {name: value.numpy()[0] for name, value in swapped.items()} == {"a": 1, "b": 2}

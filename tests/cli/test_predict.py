@@ -8,6 +8,7 @@ import pandas as pd
 
 import tfcgnn
 from tests.support import AWKWARD_NAME, binary, predict
+from tfcgnn.runs.predictor import Predictor
 
 
 def table(text):
@@ -59,3 +60,19 @@ def test_ids_are_printed_in_utf_8_whatever_the_locale(run, tmp_path, monkeypatch
     monkeypatch.setattr("sys.stdout", io.TextIOWrapper(io.BytesIO(), encoding="cp1252"))
     assert predict(run, tmp_path / "塩.cif") == 0
     assert table(sys.stdout.buffer.getvalue().decode())["id"].tolist() == ["塩"]
+
+
+def test_rows_are_written_in_parts_that_are_cut_by_size(run, cif_folder, monkeypatch, capsys):
+    expected, sizes, tabled = tfcgnn.load(run).predict(cif_folder), [], Predictor.table
+
+    def watched(self, part, **options):
+        sizes.append((len(part), capsys.readouterr().out.count("\n")))
+        return tabled(self, part, **options)
+
+    monkeypatch.setattr("tfcgnn.runs.prediction._ENTRIES_AT_ONCE", 400)
+    pd.testing.assert_frame_equal(tfcgnn.load(run).predict(cif_folder), expected, atol=1e-4)
+    monkeypatch.setattr(Predictor, "table", watched)
+    assert predict(run, cif_folder) == 0
+    (first, _), (_, written), *_ = sizes
+    assert 1 < first < 30
+    assert written == first + 1

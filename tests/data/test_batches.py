@@ -41,3 +41,22 @@ def test_targets_and_rows_must_fit_the_graphs():
         tfcgnn.batches(graphs, [1, 2])
     with pytest.raises(tfcgnn.InputError, match="row numbers"):
         tfcgnn.batches(graphs, rows=[7])
+
+
+def test_weights_named_targets_and_missing_values_give_the_right_loss():
+    graphs, model = tfcgnn.crystal_graphs(STRUCTURES), tfcgnn.CGNN(outputs=2, blocks=1)
+    truth = np.array([[1, 2, np.nan, 4, np.nan, 6, 7], [0, np.nan, 3, 3, np.nan, np.nan, 1]]).T
+    errors, weights = np.abs(model(graphs).numpy() - truth), np.arange(7.0)
+    model.compile(loss="mae", run_eagerly=True)
+    loss = model.evaluate(tfcgnn.batches(graphs, truth, rows=[0, 1, 2, 3, 5]), verbose=0)
+    assert loss == pytest.approx(np.nanmean(errors[[0, 1, 2, 3, 5]]), rel=1e-5)
+    loss = model.evaluate(tfcgnn.batches(graphs, truth), verbose=0)
+    assert loss == pytest.approx(np.nanmean(errors), rel=1e-5)
+
+    outputs = model(inputs := tf.keras.Input(type_spec=tfcgnn.crystal_spec()))
+    named = tf.keras.Model(inputs, {"a": outputs[:, :1], "b": outputs[:, 1:]})
+    named.compile(loss="mae", run_eagerly=True)
+    targets = {"a": truth[:, 0], "b": [None if np.isnan(x) else x for x in truth[:, 1]]}
+    data = tfcgnn.batches(graphs, targets, sample_weights=weights, batch_size=3)
+    expected = np.nanmean(errors * weights[:, None], axis=0).sum()
+    assert named.evaluate(data, verbose=0)[0] == pytest.approx(expected, rel=1e-5)

@@ -34,12 +34,12 @@ sys.exit(main(sys.argv[2:]))
 """
 
 
-def start(*arguments, stop_at="::", **environment):
+def start(*arguments, stop_at="::", output=None, **environment):
     command = [sys.executable, "-c", _DRIVER, stop_at, *map(str, arguments)]
     return subprocess.Popen(
         command,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
+        stdout=output or subprocess.DEVNULL,
+        stderr=output or subprocess.PIPE,
         text=True,
         env=os.environ | environment,
     )

@@ -56,8 +56,10 @@ class Network(BuiltAtOnce):
         if tf.is_tensor(y) and y.dtype.is_floating and y.shape[1:] == y_pred.shape[1:] != [1]:
             empty = tf.math.is_nan(y)
             y = tf.where(empty, tf.stop_gradient(tf.cast(y_pred, y.dtype)), y)
-            stretch = tf.math.reciprocal_no_nan(tf.reduce_mean(tf.cast(~empty, y.dtype)))
-            given = 1 if sample_weight is None else tf.cast(sample_weight, y.dtype)
+            given = tf.cast(1 if sample_weight is None else sample_weight, y.dtype)
+            counted = tf.reshape(tf.sign(given), [-1, 1]) * tf.ones_like(y)
+            filled = tf.reduce_sum(counted * tf.cast(~empty, y.dtype))
+            stretch = tf.math.divide_no_nan(tf.reduce_sum(counted), filled)
             sample_weight = stretch * given
         return super().compute_loss(x, y, y_pred, sample_weight)
 
