@@ -17,7 +17,7 @@ import tfcgnn
 from tfcgnn.cli import predict as predict_command
 from tfcgnn.cli import prepare as prepare_command
 from tfcgnn.cli import train as train_command
-from tfcgnn.data.labels import labels_of
+from tfcgnn.data.labels import Roles, labels_of
 from tfcgnn.data.reading import read_data
 from tfcgnn.graphs.crystals.bonds import BondRule
 from tfcgnn.graphs.crystals.crystal import CrystalGraph
@@ -149,9 +149,12 @@ def bonds_of(crystal, rule=None):
 def read_for_training(source, targets=(), **options):
     """The ids, graphs and target values that training would get."""
     data, recipe = read_data(source, **options), GraphRecipe(resolve({"cache": False}))
-    labels = labels_of(data, recipe, targets)
+    labels = labels_of(data, recipe, Roles(targets))
     return types.SimpleNamespace(
-        ids=data.ids, graphs=data.graphs(recipe).by_row, values=labels.values
+        ids=data.ids,
+        target_names=labels.names,
+        graphs=data.graphs(recipe).by_row,
+        values=labels.values,
     )
 
 

@@ -13,6 +13,8 @@ WARNING_FILTERS = threading.RLock()
 class InputError(ValueError):
     """Input that cannot be used. The message names the place, the cause and the remedy."""
 
+    __init__ = Exception.__init__  # by which AutoGraph knows that it can raise this type again
+
 
 class LostWorkerError(InputError):
     """The cluster has broken up, so that this process cannot even shut TensorFlow down."""

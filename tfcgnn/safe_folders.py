@@ -13,7 +13,7 @@ from pathlib import Path
 import filelock
 
 from tfcgnn.errors import InputError
-from tfcgnn.storage import DRAFT, atomic, remove, write_json
+from tfcgnn.storage import DRAFT, atomic, remove, remove_drafts, write_json
 
 _LOCK, _STAGING, _COMMITTED, _OBSOLETE = ".lock", ".replacement", ".committed", ".obsolete.json"
 _PATIENCE = 0.5  # seconds; another command may only be looking at the lock
@@ -34,8 +34,7 @@ def locked(folder: Path, rivals: Callable[[], Iterable[Path]] = list) -> Iterato
                     with _held(rival):
                         pass
             _complete(folder)
-            for draft in folder.glob(f"{DRAFT}*"):  # of a command that was killed
-                remove(draft)
+            remove_drafts(folder)
             yield
     finally:
         for path in created:
@@ -87,6 +86,7 @@ def _complete(folder: Path) -> None:
         place = folder / path.relative_to(committed)
         if path.is_dir():
             place.mkdir(exist_ok=True)
+            remove_drafts(place)
         elif path.name != _OBSOLETE:
             with atomic(place) as draft:
                 shutil.copyfile(path, draft)

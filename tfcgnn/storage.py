@@ -24,6 +24,12 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def remove_drafts(folder: Path) -> None:
+    """Those of a command that was killed."""
+    for draft in folder.glob(f"{DRAFT}*"):
+        remove(draft)
+
+
 @contextlib.contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yields a place to write a file or a new folder, and moves it to `path` if all goes well."""

@@ -19,7 +19,7 @@ def test_the_run_folder_holds_honest_test_errors(run, cif_folder):
     assert {path.name for path in run.iterdir()} == {
         *("config.json", "weights.npz", "history.csv", "test_predictions.csv", "metrics.json"),
         *("split.json", "learning_curves.png", "parity.png", "serving"),
-        *("checkpoints", "tensorboard"),
+        *("checkpoints", "tensorboard", "report.html"),
     }
     table, split = pd.read_csv(cif_folder / "targets.csv"), read(run / "split.json")
     test, metrics = table.iloc[split["test"]], read(run / "metrics.json")

@@ -51,8 +51,9 @@ class BagNetwork(Network):
         self.regression = layers.LinearOutput(outputs, mean=mean, scale=scale, name="output")
         self._create_weights(bag_tensor([]), None)
 
-    def embed(self, graph):
-        return self.head(graph, state=self.pooling(updated(graph, "nodes", self.embedding)))
+    def _pooled_and_states(self, graph):
+        graph = updated(graph, "nodes", self.embedding)
+        return self.pooling(graph), graph.node_sets["nodes"][tfgnn.HIDDEN_STATE]
 
 
 class BagFamily(Family):

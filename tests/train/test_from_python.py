@@ -100,7 +100,9 @@ def test_a_model_from_the_stock_fit_is_kept_as_a_run(is_own, tmp_path):
         tfcgnn.save(model, run, "gap")
     SALTS[0].to(str(tmp_path / "a.cif"))
     assert predict(run, tmp_path / "a.cif", "--out", tmp_path / "a.csv") == 0
-    assert pd.read_csv(tmp_path / "a.csv")["gap"][0] == pytest.approx(model(graphs)[0, 0], 1e-5)
+    assert pd.read_csv(tmp_path / "a.csv")["gap"][0] == pytest.approx(
+        float(model(graphs)[0, 0]), 1e-5
+    )
 
 
 def test_a_run_holds_no_op_that_reaches_outside(tmp_path, monkeypatch):

@@ -26,7 +26,7 @@ def test_the_loss_and_the_errors_are_means_over_filled_cells(loss, cells):
         )
     means = RunningMeans(2)
     for rows in (slice(0, 1), slice(1, 3)):
-        means.update_state(TARGETS[rows], losses[rows], errors[rows])
+        means.update_state((np.float32(~np.isnan(TARGETS[rows])), losses[rows], errors[rows]))
     result = {name: float(value) for name, value in means.result().items()}
     assert result == pytest.approx({"loss": np.mean(cells), "target_0": 1.75, "target_1": 4})
     assert tape.gradient(losses, outputs).numpy()[np.isnan(TARGETS)].tolist() == [0, 0]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tfcgnn.data.inspection import Inspection
-from tfcgnn.graphs.crystals.crystal import BondedSites, Sites
+from tfcgnn.graphs.crystals.crystal import BondedSites, Sites, site_names
 from tfcgnn.graphs.crystals.elements import symbol
 
 
@@ -17,16 +17,6 @@ def contents(sites: Sites) -> str:
     for number, occupancy in zip(sites.atomic_numbers.tolist(), sites.occupancies, strict=True):
         amounts[number] += occupancy
     return " ".join(f"{symbol(number)}{round(amount, 3):g}" for number, amount in amounts.items())
-
-
-def site_names(sites: Sites) -> list[str]:
-    """Such as `Na`, or `Fe0.5Ni0.5` for a shared site."""
-    names = [""] * len(sites)
-    for site, number, share in zip(
-        sites.owners, sites.atomic_numbers, sites.occupancies, strict=True
-    ):
-        names[site] += symbol(number) + ("" if share == 1 else f"{round(share, 3):g}")
-    return names
 
 
 def crystal(name: str, bonded: BondedSites) -> str:

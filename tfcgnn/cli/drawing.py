@@ -10,9 +10,9 @@ import networkx as nx
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from tfcgnn.cli.descriptions import contents, site_names
+from tfcgnn.cli.descriptions import contents
 from tfcgnn.errors import InputWarning
-from tfcgnn.graphs.crystals.crystal import BondedSites, CrystalGraph
+from tfcgnn.graphs.crystals.crystal import BondedSites, CrystalGraph, site_names
 from tfcgnn.storage import atomic
 
 MOST_CRYSTALS = 9

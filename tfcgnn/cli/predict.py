@@ -22,16 +22,18 @@ def parser() -> console.Parser:
     )
     add("inputs", nargs="+", type=Path, metavar="INPUT", help="structure files, folders, data sets")
     add("--out", type=Path, metavar="FILE", help="write the CSV to this new file instead")
-    add("--overwrite", action="store_true", help="replace the file that --out names")
+    add("--overwrite", action="store_true", help="replace the files that --out and --plot name")
     add("--embeddings", action="store_true", help="add each input's vector, as embedding_0, ...")
+    add("--sites", action="store_true", help="a row for each site, with the site targets")
+    add("--explain", action="store_true", help="a row for each site, with its share of each target")
+    add("--plot", type=Path, metavar="FILE", help="draw those on the structures: .png, .svg, .pdf")
     console.add_table_arguments(parser)
     return parser
 
 
 def _command(arguments: argparse.Namespace) -> int:
-    from tfcgnn.data.reading import read_inputs
     from tfcgnn.readers.layouts.data_sets import TableOptions
-    from tfcgnn.runs.prediction import check_not_an_input, predictions
+    from tfcgnn.runs.prediction import Wanted, check_not_an_input, inputs_for, predictions
     from tfcgnn.runs.stored import find_model, read_models
     from tfcgnn.storage import atomic, csv_text
 
@@ -41,18 +43,21 @@ def _command(arguments: argparse.Namespace) -> int:
         problems.append(problem)
         console.say(f"error: {problem}")
 
-    if out:
-        console.check_new_file(out, "--out", arguments.overwrite)
+    for flag, path in ("--out", out), ("--plot", arguments.plot):
+        if path:
+            console.check_new_file(path, flag, arguments.overwrite)
     models = read_models(find_model(arguments.model))
     options = TableOptions(arguments.encoding, arguments.id_column)
-    data = read_inputs(arguments.inputs, options, models[0].config.node_kind)
+    asked = Wanted(arguments.embeddings, arguments.sites, arguments.explain, arguments.plot)
+    wanted = asked.of(models[0].config)
+    data = inputs_for(models[0].config, arguments.inputs, options)
     with contextlib.ExitStack() as stack:
         stream = sys.stdout
         if out:
             check_not_an_input(out, arguments.inputs, data, models)
             draft = stack.enter_context(atomic(out))
             stream = stack.enter_context(draft.open("w", encoding="utf-8", newline=""))
-        parts = predictions(models, data, on_problem, embeddings=arguments.embeddings)
+        parts = predictions(models, data, wanted, on_problem)
         for number, part in enumerate(parts):
             stream.write(csv_text(part, header=number == 0))
             stream.flush()

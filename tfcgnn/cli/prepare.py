@@ -22,6 +22,13 @@ def parser() -> console.Parser:
     add("--out", required=True, type=Path, metavar="DIR", help="the folder to write")
     add("--overwrite", action="store_true", help="replace the prepared data that --out holds")
     add("--skip-invalid", action="store_true", help="leave faulty rows out, and record them")
+    add(
+        "--features",
+        nargs="+",
+        default=[],
+        metavar="COLUMN",
+        help="as for training: ids may repeat",
+    )
     console.add_table_arguments(parser)
     add_settings_sources(parser)
     add_setting_flags(
@@ -38,7 +45,9 @@ def _command(arguments: argparse.Namespace) -> int:
     from tfcgnn.readers.config_file import changes_from
 
     out, how = arguments.out, (arguments.id_column, arguments.encoding)
-    data = given_or_example(arguments.data, arguments.example, *how)
+    data = given_or_example(arguments.data, arguments.example, *how).for_features(
+        arguments.features
+    )
     changes = changes_from(arguments.config, given_settings(arguments), data.default_preset)
     skipped = prepare(data, out, changes, arguments.overwrite, arguments.skip_invalid)
     if skipped:

@@ -7,6 +7,7 @@ import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from tfcgnn.cli import console
 from tfcgnn.cli.setting_flags import add_setting_flags, add_settings_sources, given_settings
@@ -33,12 +34,20 @@ def parser() -> console.Parser:
         metavar="NAME",
         help="the columns to learn; not needed if there is only one",
     )
+    for flag, name, meaning in (
+        ("--log-target", "NAME", "targets to learn as their logarithm, such as moduli"),
+        ("--site-target", "NAME", "targets with a value for each site, such as magnetic moments"),
+        ("--features", "COLUMN", "numbers or categories that the model takes, such as temperature"),
+    ):
+        add(flag, nargs="+", action="extend", default=[], metavar=name, help=meaning)
+    add("--weights", metavar="COLUMN", help="how much each row counts in training")
     add("--fine-tune", metavar="MODEL", help="start from this run folder or shipped model")
     add_settings_sources(parser)
 
     data = parser.add_argument_group("Data and split (by default, a seeded 80/10/10)")
     add = data.add_argument
     add("--split", type=Path, metavar="FILE", help="JSON lists of rows: train, val and test")
+    add("--group-by", metavar="WHAT", help="formula, system or a column: keep its groups whole")
     add("--folds", type=int, metavar="K", help="cross-validate; 5 gives Matbench's folds")
     add("--fold", type=int, metavar="I", help="run only this fold, counted from 0")
     add("--skip-invalid", action="store_true", help="leave faulty rows out, and record them")
@@ -48,14 +57,16 @@ def parser() -> console.Parser:
 
 
 def _command(arguments: argparse.Namespace) -> int:
+    from tfcgnn.data.labels import Roles
     from tfcgnn.train.fitting import train
     from tfcgnn.train.job import Job
     from tfcgnn.train.messages import Listener
 
-    flags = {field.name for field in dataclasses.fields(Job)} & set(vars(arguments))
-    job = Job(
-        settings=given_settings(arguments), **{name: getattr(arguments, name) for name in flags}
-    )
+    def given(kind: type) -> dict[str, Any]:
+        names = {field.name for field in dataclasses.fields(kind)} & set(vars(arguments))
+        return {name: getattr(arguments, name) for name in names}
+
+    job = Job(settings=given_settings(arguments), roles=Roles(**given(Roles)), **given(Job))
     again = [word for word in arguments.typed if word not in ("--overwrite", "--resume")]
     listener = Listener(
         console.say,

@@ -57,6 +57,7 @@ class DataSet:
     class_column: str | None = None  # the default target, if the layout says that it has classes
     # Rows that are files which were found in a folder, and so need not be structures.
     found_rows: frozenset[int] = frozenset()
+    repeats_ids: bool = False  # which rows with features may
     _built: dict[str, Graphs] = dataclasses.field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -95,6 +96,19 @@ class DataSet:
     def default_preset(self) -> str:
         return DEFAULT_PRESET if self.node_kind.is_crystal else DEFAULT_PRESET_FOR_GRAPHS
 
+    def checked_entries(self) -> list[Entry]:
+        return list(self.entries) if self.repeats_ids else without_duplicates(list(self.entries))
+
+    def for_features(self, features: Sequence[str]) -> "DataSet":
+        return dataclasses.replace(self, repeats_ids=True) if features else self
+
+    def node_of_site(self, recipe: GraphRecipe) -> list[np.ndarray]:
+        """For each row, the node that stands for each of its sites."""
+        graphs = self.graphs(recipe).by_row
+        if isinstance(graphs, Shards):
+            return graphs.node_of_site()
+        return [graph.node_of_site if graph else np.zeros(0, np.int32) for graph in graphs]
+
     def graphs(self, recipe: GraphRecipe) -> Graphs:
         """One for each row. Prepared data has those that it was prepared with."""
         if stored := self.prepared:
@@ -114,7 +128,7 @@ class DataSet:
         return self.one_each(builder_for(recipe))
 
     def one_each(self, builder: Builder) -> Iterator[Any]:
-        return build_one_each(without_duplicates(list(self.entries)), builder)
+        return build_one_each(self.checked_entries(), builder)
 
     def stream(self, make_graphs: MakeGraphs) -> Iterator[Built]:
         """Every structure of every row, with only a few in memory at a time."""

@@ -74,8 +74,8 @@ def _padded(values: tfgnn.Field, rows: tf.Tensor) -> tfgnn.Field:
     """The values of a ragged feature fill a power of 2 per row. The last row takes the padding."""
     if not isinstance(values, tf.RaggedTensor):
         return _extended(values, rows)
-    rooms = tf.cast(rows, tf.int64) * 2 ** np.arange(8)
-    too_small = tf.math.count_nonzero(rooms < tf.size(values.values, tf.int64))
+    rooms = tf.cast(rows, tf.int64) * 2 ** np.arange(20)
+    too_small = tf.math.count_nonzero(rooms < tf.shape(values.values, tf.int64)[0])
     room = tf.cast(tf.gather(rooms, too_small), tf.int32)
     splits = tf.cast(values.row_splits, tf.int32)
     splits = tf.concat([_extended(splits, rows, splits[-1]), [room]], 0)

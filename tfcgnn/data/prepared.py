@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from tfcgnn.errors import InputError
+from tfcgnn.graphs.indexing import cut
 from tfcgnn.readers import files
 from tfcgnn.readers.node_kind import NodeKind
 from tfcgnn.readers.radii import radii_by_number
@@ -22,6 +23,7 @@ MANIFEST = "manifest.json"
 SCHEMA = "graph_schema.pbtxt"
 TABLE = "table.json"
 INDEX = "index.npy"
+SITES = "sites.npy"  # each row's number of sites, and then the node of each site of each row
 SHARD = "graphs-{:05}.tfrecord"
 SHARDS = "graphs-*.tfrecord"
 # For each row: where its record's data lies, and the digest of its graph. A skipped row has zeros.
@@ -32,6 +34,16 @@ INDEX_ROW = np.dtype([("shard", "<i4"), ("offset", "<i8"), ("length", "<i8"), ("
 class Shards:
     paths: list[Path]
     index: np.ndarray
+    sites: Path | None  # format 1 has none
+
+    def node_of_site(self) -> list[np.ndarray]:
+        if self.sites is None:
+            raise InputError(
+                f"{self.paths[0].parent} was prepared without the places of its sites, which "
+                "site targets need. Run tfcgnn-prepare again."
+            )
+        counts, nodes = np.split(np.load(self.sites, allow_pickle=False), [len(self.index)])
+        return cut(nodes, np.append(0, counts.cumsum()))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,7 +74,8 @@ def read_prepared(folder: Path) -> Prepared:
     with files.located(folder), files.library_errors("prepared data"):
         settings = graph_settings(manifest)
         shards = [SHARD.format(number) for number in range(manifest["shards"])]
-        for name in (TABLE, INDEX, *shards):
+        sites = [SITES] if SITES in manifest["sha256"] else []
+        for name in (TABLE, INDEX, *sites, *shards):
             if not (folder / name).is_file() or checksum(folder / name) != manifest["sha256"][name]:
                 raise InputError(
                     f"{name} is missing, cut short or changed. "
@@ -77,7 +90,11 @@ def read_prepared(folder: Path) -> Prepared:
             TypeAdapter(NodeKind).validate_python(manifest["node_kind"]),
             manifest["class_column"],
             {int(row): problem for row, problem in manifest["skipped"].items()},
-            Shards([folder / name for name in shards], index.astype(INDEX_ROW)),
+            Shards(
+                [folder / name for name in shards],
+                index.astype(INDEX_ROW),
+                folder / SITES if sites else None,
+            ),
             settings,
             radii_by_number(manifest["radii"]),
         )

@@ -3,7 +3,7 @@
 import collections
 import dataclasses
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +14,15 @@ from tfcgnn.data.dataset import DataSet, warn_of_passed_over
 from tfcgnn.data.prepared import is_prepared, read_prepared
 from tfcgnn.errors import WARNING_FILTERS, InputError
 from tfcgnn.readers import files
-from tfcgnn.readers.collection import Entry, without_duplicates
+from tfcgnn.readers.collection import Entry
 from tfcgnn.readers.example import load_example
 from tfcgnn.readers.layouts.data_sets import TableOptions, is_data_set, read_collection, tables_in
 from tfcgnn.readers.networks import from_network, is_network
 from tfcgnn.readers.node_kind import NodeKind
 from tfcgnn.readers.structures.folders import passed_over, stem, structure_files
+from tfcgnn.readers.structures.formats import XYZ, format_of
 from tfcgnn.readers.tables.table import Table
+from tfcgnn.readers.tables.targets import column_named
 
 
 def read_data(
@@ -59,32 +61,45 @@ def given_or_example(source: Any, example: bool, id_column: str | None, encoding
 
 
 def read_inputs(
-    inputs: Any, options: TableOptions | None = None, node_kind: NodeKind | None = None
+    inputs: Any,
+    options: TableOptions | None = None,
+    node_kind: NodeKind | None = None,
+    features: Sequence[str] = (),
 ) -> DataSet:
     """Structure files, folders of them, objects and data sets, as one data set to predict.
 
     All must have nodes of `node_kind` or, if that is None, of the same kind as the first. An input
-    that cannot be used becomes a faulty row.
+    that cannot be used becomes a faulty row. With `features`, each needs a table with those.
     """
     entries: list[Entry] = []
     found_rows: set[int] = set()
+    columns: dict[str, list[Any]] = {name: [] for name in features}
+    separator = None
+    options = options or TableOptions()
     for position, source in enumerate(map(_as_source, as_list(inputs))):
         try:
-            own, kind = _entries_of(source, position, options or TableOptions())
+            if features:
+                data = _with_features(source, position, options, features)
+                own, kind, cells = list(data.entries), data.node_kind, data.cells.columns
+                separator = data.cells.separator
+            else:
+                own, kind = _entries_of(source, position, options)
             node_kind = node_kind or kind
             if kind != node_kind:
                 origin = source if isinstance(source, Path) else f"input {position}"
                 raise InputError(f"{origin}: expected {node_kind}, not {kind}.")
         except InputError as error:
-            own = [Entry("", "", error)]
-        if isinstance(source, Path) and source.is_dir() and len(own) > 1:
+            own, cells = [Entry("", "", error)], {name: [""] for name in features}
+        for name in features:
+            columns[name] += cells[name]
+        if isinstance(source, Path) and source.is_dir() and len(own) > 1 and not features:
             found_rows.update(range(len(entries), len(entries) + len(own)))
         entries += own
-    entries = _with_distinct_ids(entries)
+    entries = entries if features else _with_distinct_ids(entries)
     return DataSet(
         "the inputs",
         [entry.id for entry in entries],
-        Table("the inputs", {}, [entry.origin for entry in entries]),
+        Table("the inputs", columns, [entry.origin for entry in entries], separator),
         entries,
         node_kind or NodeKind(),
         found_rows=frozenset(found_rows),
@@ -109,12 +124,29 @@ def _as_source(item: Any) -> Any:
     return Path(item) if is_path or isinstance(item, os.PathLike) else item
 
 
+def _with_features(
+    source: Any, position: int, options: TableOptions, features: Sequence[str]
+) -> DataSet:
+    """A data set with just those columns, under the names that are given."""
+    is_path = isinstance(source, Path)
+    if not (has_table(source) or (is_path and (source.is_dir() or format_of(source) is XYZ))):
+        raise InputError(
+            f"{source if is_path else f'input {position}'}: the model needs "
+            f"{', '.join(features)} beside each structure. Give a table with a column of "
+            "structures or of their files, and a column for each of those."
+        )
+    data = read_data(source, id_column=options.id_column, encoding=options.encoding)
+    cells = data.cells
+    own = {name: cells.columns[column_named(cells, name, "a feature")] for name in features}
+    return dataclasses.replace(data, cells=dataclasses.replace(cells, columns=own))
+
+
 def _entries_of(source: Any, position: int, options: TableOptions) -> tuple[list[Entry], NodeKind]:
     if isinstance(source, Path) and not source.exists():
         raise InputError(f"{source}: there is no such file or folder. Check the path.")
     if has_table(source):
         data = read_data(source, id_column=options.id_column, encoding=options.encoding)
-        return without_duplicates(list(data.entries)), data.node_kind
+        return data.checked_entries(), data.node_kind
     if is_network(source):
         with files.located(f"input {position}"):
             graph = from_network(source)

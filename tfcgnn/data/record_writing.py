@@ -1,6 +1,7 @@
 """Writes a data set as sharded TFRecords, holding only a few of its graphs at a time."""
 
 import dataclasses
+import io
 import itertools
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 from tfcgnn import __version__
 from tfcgnn.data import prepared
 from tfcgnn.data.dataset import DataSet, rows_to_skip
+from tfcgnn.data.site_labels import as_text, site_columns
 from tfcgnn.errors import InputError, warn
 from tfcgnn.graph_schema.writing import serialized_graphs
 from tfcgnn.graphs.arrays import graph_digest
@@ -36,6 +38,7 @@ def write_prepared(
     context = _context(table) | {"id": _encoded(ids)}
     index = np.zeros(len(ids), prepared.INDEX_ROW)
     faults: dict[int, str] = {}
+    site_counts, nodes = np.zeros(len(ids), np.int32), io.BytesIO()
 
     def sound_graphs() -> Iterator[tuple[int, Any]]:
         for row, graph in enumerate(graphs):
@@ -43,6 +46,8 @@ def write_prepared(
                 faults[row] = str(graph)
             else:
                 index["digest"][row] = graph_digest(graph)
+                site_counts[row] = len(graph.node_of_site)
+                nodes.write(graph.node_of_site.astype(np.int32).tobytes())
                 yield row, graph
 
     def records(pairs: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, bytes]]:
@@ -58,7 +63,15 @@ def write_prepared(
         schema.context.features[name].dtype = tf.as_dtype(cells.dtype).as_datatype_enum
     tfgnn.write_schema(schema, str(folder / prepared.SCHEMA))
     np.save(folder / prepared.INDEX, index)
-    content = {"ids": ids, "columns": table.columns, "separator": table.separator}
+    np.save(
+        folder / prepared.SITES, np.append(site_counts, np.frombuffer(nodes.getvalue(), np.int32))
+    )
+    lists = {
+        name: texts
+        for name, cells in (site_columns(data) | data.cells.columns).items()
+        if name and name not in table.columns and (texts := as_text(cells))
+    }
+    content = {"ids": ids, "columns": table.columns | lists, "separator": table.separator}
     write_json(folder / prepared.TABLE, content, indent=None)
     manifest = {
         "format_version": FORMAT_VERSION,

@@ -9,6 +9,8 @@ import numpy as np
 
 from tfcgnn.data.components import Components
 from tfcgnn.data.prepared import Shards
+from tfcgnn.graph_schema import names
+from tfcgnn.graph_schema.features import with_context
 from tfcgnn.graph_schema.parsing import parse_graphs
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.models.recipe import GraphRecipe
@@ -19,14 +21,23 @@ Take = Callable[[tf.Tensor], tfgnn.GraphTensor]
 class GraphSource:
     """`take(rows)` merges the graphs of any rows, in any order, inside tf.data or outside."""
 
-    def __init__(self, graphs: list[Any] | Shards, recipe: GraphRecipe) -> None:
+    def __init__(
+        self, graphs: list[Any] | Shards, recipe: GraphRecipe, features: np.ndarray | None
+    ) -> None:
         self.is_streamed = isinstance(graphs, Shards)
         self._chunk_size = recipe.settings.training.prediction_batch_size
         if isinstance(graphs, Shards):
             take = _from_records(graphs, recipe.schema())
         else:
             take = _from_memory(recipe.tensor([graph for graph in graphs if graph]), graphs)
-        self.take: Take = tf.function(take, [tf.TensorSpec([None], tf.int32)], autograph=False)
+
+        def with_features(rows: tf.Tensor) -> tfgnn.GraphTensor:
+            added = {} if features is None else {names.FEATURES: tf.gather(features, rows)}
+            return with_context(take(rows), added)
+
+        self.take: Take = tf.function(
+            with_features, [tf.TensorSpec([None], tf.int32)], autograph=False
+        )
 
     def chunks(self, rows: np.ndarray) -> Iterator[tfgnn.GraphTensor]:
         for start in range(0, len(rows), self._chunk_size):

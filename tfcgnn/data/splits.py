@@ -37,48 +37,89 @@ class Split:
         return type(self)(**kept)
 
 
-def _held_out(
-    rows: np.ndarray, count: int, seed: int, strata: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray]:
-    # RandomState, unlike Generator, promises the same numbers in every NumPy release.
-    shuffled = np.random.RandomState(seed).permutation(rows)
-    chosen = shuffled[:count]
-    if strata is not None and len(rows):  # evenly spaced among the rows sorted by class
-        by_class = shuffled[np.argsort(strata[shuffled], kind="stable")]
-        chosen = by_class[((np.arange(count) + 0.5) * len(rows) / count).astype(int)]
-    return np.setdiff1d(rows, chosen), np.sort(chosen)
+@dataclasses.dataclass(frozen=True)
+class Rule:
+    """What a split goes by. Each array has an entry for every row, and groups come first."""
+
+    seed: int
+    strata: np.ndarray | None = None
+    groups: np.ndarray | None = None
+
+    def held_out(self, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """The rest, and about `count` of the rows."""
+        # RandomState, unlike Generator, promises the same numbers in every NumPy release.
+        shuffled = np.random.RandomState(self.seed).permutation(rows)
+        chosen = shuffled[:count]
+        if self.groups is not None:
+            chosen = rows[_in_whole_groups(self.groups[rows], count, self.seed)]
+        elif self.strata is not None and len(rows):  # evenly spaced among the rows sorted by class
+            by_class = shuffled[np.argsort(self.strata[shuffled], kind="stable")]
+            chosen = by_class[((np.arange(count) + 0.5) * len(rows) / count).astype(int)]
+        return np.setdiff1d(rows, chosen), np.sort(chosen)
+
+
+def _in_whole_groups(groups: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Groups at random, each taken if it brings their rows nearer to `count`; at least one."""
+    names, sizes = np.unique(groups, return_counts=True)
+    if len(names) < 2:
+        raise InputError("there are too few groups to keep each on one side. Group more finely.")
+    chosen, total = [], 0
+    for group in np.random.RandomState(seed).permutation(len(names)).tolist():
+        if 2 * total + sizes[group] < 2 * count:
+            chosen.append(group)
+            total += sizes[group]
+    return np.isin(groups, names[chosen or [sizes.argmin()]])
+
+
+def _group_folds(groups: np.ndarray, folds: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """From the largest, each group joins the fold that has the fewest rows."""
+    _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    if folds > len(sizes):
+        raise InputError(f"--folds {folds} needs more groups than the {len(sizes)} that there are.")
+    order = np.random.RandomState(MATBENCH_SEED).permutation(len(sizes))
+    fold_of, totals = np.zeros(len(sizes), int), np.zeros(folds, int)
+    for group in order[np.argsort(-sizes[order], kind="stable")].tolist():
+        fold_of[group] = fold = totals.argmin()
+        totals[fold] += sizes[group]
+    tests = (fold_of[group_of] == fold for fold in range(folds))
+    return [(np.flatnonzero(~test), np.flatnonzero(test)) for test in tests]
 
 
 def _tenth(rows: np.ndarray) -> int:
     return max(1, round(HELD_OUT_SHARE * len(rows)))
 
 
-def random_split(usable: np.ndarray, seed: int, strata: np.ndarray | None = None) -> Split:
-    """80/10/10 of the rows for which `usable` is true, and of each class in `strata`."""
+def random_split(usable: np.ndarray, rule: Rule) -> Split:
+    """80/10/10 of the rows for which `usable` is true, and of each stratum."""
     rows = np.flatnonzero(usable)
-    rest, test = _held_out(rows, _tenth(rows), seed, strata)
-    return Split(*_held_out(rest, _tenth(rows), seed, strata), test)
+    rest, test = rule.held_out(rows, _tenth(rows))
+    return Split(*rule.held_out(rest, _tenth(rows)), test)
 
 
-def fold_splits(
-    row_count: int, folds: int, seed: int, strata: np.ndarray | None = None
-) -> list[Split]:
-    """Matbench's test folds, whatever the seed, which only picks the validation rows."""
+def fold_splits(row_count: int, folds: int, rule: Rule) -> list[Split]:
+    """Without groups, Matbench's test folds. The seed only picks the validation rows."""
+    pairs = (
+        _row_folds(row_count, folds, rule.strata)
+        if rule.groups is None
+        else _group_folds(rule.groups, folds)
+    )
+    return [Split(*rule.held_out(rest, _tenth(rest)), test) for rest, test in pairs]
+
+
+def _row_folds(row_count: int, folds: int, strata: np.ndarray | None) -> Any:
     from sklearn.model_selection import KFold, StratifiedKFold  # slow to load
 
     most = row_count if strata is None else np.unique(strata, return_counts=True)[1].max()
     if folds > most:
         raise InputError(f"--folds {folds} needs more rows than there are. Use at most {most}.")
     splitter = KFold if strata is None else StratifiedKFold
-    pairs = splitter(folds, shuffle=True, random_state=MATBENCH_SEED).split(
-        range(row_count), strata
-    )
-    return [Split(*_held_out(rest, _tenth(rest), seed, strata), test) for rest, test in pairs]
+    return splitter(folds, shuffle=True, random_state=MATBENCH_SEED).split(range(row_count), strata)
 
 
-def validation_split(rows: np.ndarray, seed: int, strata: np.ndarray | None = None) -> Split:
+def validation_split(usable: np.ndarray, rule: Rule) -> Split:
     """90/10, for a caller who tests on rows of its own. The validation rows stand in for those."""
-    train, val = _held_out(rows, _tenth(rows), seed, strata)
+    rows = np.flatnonzero(usable)
+    train, val = rule.held_out(rows, _tenth(rows))
     return Split(train, val, val)
 
 

@@ -12,6 +12,8 @@ LENGTH = "length"
 FADE = "fade_weight"
 ANGLES = "angles"
 SITES = "sites"
+SITE_LABELS = "site_labels"
+FEATURES = "encoded_features"
 
 NODES = "nodes"
 EDGES = "edges"

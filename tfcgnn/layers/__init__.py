@@ -44,6 +44,7 @@ from tfcgnn.layers.shared.saving import register_unimported as _register_unimpor
 _register_unimported(
     "tfcgnn.models.cgnn.network:CGNN",
     "tfcgnn.models.kgnn.network:KGNN",
+    "tfcgnn.models.extended:Extended",
     "tfcgnn.models.ensemble:Ensemble",
     "tfcgnn.models.ensemble:Intervals",
 )

@@ -45,9 +45,16 @@ class Network(BuiltAtOnce):
     def call(self, graph: tfgnn.GraphTensor) -> tf.Tensor:
         return self.regression(graph, state=self.embed(graph))
 
-    @abc.abstractmethod
     def embed(self, graph: tfgnn.GraphTensor) -> tf.Tensor:
         """Each graph's vector, of which the outputs are a linear function."""
+        return self.head(graph, state=self._pooled_vector(graph))
+
+    @abc.abstractmethod
+    def _pooled_and_states(self, graph: tfgnn.GraphTensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """The input of `head`, and the last states of the nodes that stand for sites."""
+
+    def _pooled_vector(self, graph: tfgnn.GraphTensor) -> tf.Tensor:
+        return self._pooled_and_states(graph)[0]
 
     def compute_loss(
         self, x: Any = None, y: Any = None, y_pred: Any = None, sample_weight: Any = None
@@ -66,6 +73,7 @@ class Network(BuiltAtOnce):
     def _create_weights(self, no_graphs: tfgnn.GraphTensor, recipe: str | None) -> None:
         """The constructor's last step, so that weights can be loaded at once."""
         self._has_weights = False
+        self._no_graphs = lambda: no_graphs  # out of the reach of Keras's tracking
         self.embedding.warns_of_quotients = False  # as all of our layers honour multiplicity
         self(no_graphs)
         self.embedding.recipe, self.embedding.last_recipe = recipe, None

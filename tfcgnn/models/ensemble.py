@@ -50,7 +50,9 @@ class Ensemble(BuiltAtOnce):
     ) -> None:
         super().__init__(name=name)
         self.members = list(members)
-        self.intervals = Intervals(outputs or members[0].regression.units, name="intervals")
+        self.intervals = Intervals(
+            members[0].regression.units if outputs is None else outputs, name="intervals"
+        )
         self.built = True
         if spec := members[0].save_spec():
             self._set_save_spec(*spec[0])  # or `save` would need a call first
@@ -59,11 +61,14 @@ class Ensemble(BuiltAtOnce):
         return tf.reduce_mean([member(graph) for member in self.members], axis=0)
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"members": to_plain(self.members)}
+        return super().get_config() | {
+            "members": to_plain(self.members),
+            "outputs": self.intervals.outputs,
+        }
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        return cls(from_plain(config["members"]), config["name"])
+        return cls(from_plain(config["members"]), config["name"], config.get("outputs"))
 
 
 def members_of(model: tf.keras.Model) -> list[tf.keras.Model]:

@@ -12,6 +12,7 @@ from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.layers import NodeEmbedding
 from tfcgnn.models.base import Network
 from tfcgnn.models.ensemble import members_of
+from tfcgnn.models.extended import network_in
 from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.settings.presets import DEFAULT_PRESET
 from tfcgnn.settings.resolve import resolve, settings_of_mark
@@ -51,21 +52,9 @@ def _as_columns(outputs: tf.Tensor) -> tf.Tensor:
     return outputs[:, None] if outputs.shape.rank == 1 else outputs
 
 
-def is_plain_network(model: tf.keras.Model) -> bool:
-    """Whether its outputs are those of its `regression` on what it `embed`s."""
-    return type(model).call is Network.call
-
-
-def outputs_and_embedding(model: tf.keras.Model, graph: tfgnn.GraphTensor) -> tuple[Any, Any]:
-    if not is_plain_network(model):
-        return model(graph, training=False), None
-    embedding = model.embed(graph)
-    return model.regression(graph, state=embedding), embedding
-
-
 def recipe_of(model: tf.keras.Model, changes: Mapping[str, Any]) -> GraphRecipe:
     """That of the graphs that it was trained on. `changes` fill in what it cannot know."""
-    first = members_of(model)[0]
+    first = network_in(members_of(model)[0])
     stored: GraphRecipe | None = getattr(first, "graph_recipe", None)  # if a run was loaded
     trained = stored.settings.recipe_mark() if stored else _mark_in_training(first)
     start: dict[str, Any] = {"preset": DEFAULT_PRESET}

@@ -36,7 +36,8 @@ def without_duplicates(entries: list[Entry]) -> list[Entry]:
             problem = "the id is empty. Fill it in, or remove the row."
         elif (earlier := first.setdefault(entry.id, entry)) is not entry:
             problem = (
-                f"the id '{entry.id}' is a duplicate of {earlier.origin}. Keep one of the two."
+                f"the id '{entry.id}' is a duplicate of {earlier.origin}. Keep one of the two, "
+                "or name the columns that tell them apart with --features."
             )
         checked.append(dataclasses.replace(entry, source=InputError(problem)) if problem else entry)
     return checked

@@ -15,6 +15,7 @@ from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.readers import files
 from tfcgnn.readers.node_kind import NodeKind
 from tfcgnn.readers.radii import radii_by_number, radii_by_symbol
+from tfcgnn.readers.tables.features import Feature
 from tfcgnn.runs.folder import CONFIG
 from tfcgnn.safe_folders import whole
 from tfcgnn.settings.resolve import Settings
@@ -23,7 +24,15 @@ from tfcgnn.storage import write_json
 
 # By format version: from the content of the one before it. The settings have their own table.
 _MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {
-    2: lambda content: content | {"own_model": False},
+    2: lambda content: (
+        content
+        | {
+            "own_model": False,
+            "site_targets": [],
+            "features": [],
+            "targets": [target | {"is_log": False} for target in content["targets"]],
+        }
+    ),
 }
 
 
@@ -33,6 +42,10 @@ class Target:
     mean: float
     scale: float
     classes: list[str]  # empty for a quantity
+    is_log: bool = False  # the model learns its log10, which the mean and the scale are of
+
+    def in_units(self, learned: Any) -> Any:
+        return 10.0**learned if self.is_log else learned
 
     @property
     def size(self) -> int:
@@ -57,6 +70,8 @@ class RunConfig:
     radii: np.ndarray
     data: dict[str, Any]  # what was trained on, for the record
     own_model: bool = False  # a user's, which is stored as its ops and not by the settings
+    site_targets: list[Target] = dataclasses.field(default_factory=list)
+    features: list[Feature] = dataclasses.field(default_factory=list)
 
     @property
     def target_names(self) -> list[str]:
@@ -64,7 +79,7 @@ class RunConfig:
 
     @property
     def has_intervals(self) -> bool:
-        return self.settings.training.ensemble > 1 and not self.targets[0].classes
+        return self.settings.training.ensemble > 1 and any(not one.classes for one in self.targets)
 
     @property
     def recipe(self) -> GraphRecipe:
@@ -81,7 +96,9 @@ class RunConfig:
     def scaling(self) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the scale of each output."""
         pairs = [(target.mean, target.scale) for target in self.targets]
-        mean, scale = np.repeat(pairs, [target.size for target in self.targets], axis=0).T
+        mean, scale = np.repeat(
+            np.reshape(pairs, (-1, 2)), [target.size for target in self.targets], axis=0
+        ).T
         return mean, scale
 
     def write(self, folder: Path) -> None:
@@ -92,6 +109,8 @@ class RunConfig:
             "own_model": self.own_model,
             "data": self.data,
             "targets": [dataclasses.asdict(target) for target in self.targets],
+            "site_targets": [dataclasses.asdict(target) for target in self.site_targets],
+            "features": [dataclasses.asdict(feature) for feature in self.features],
             "node_kind": dataclasses.asdict(self.node_kind),
             "vocabulary": dataclasses.asdict(self.vocabulary),
             "radii": radii_by_symbol(self.radii),
@@ -118,4 +137,6 @@ class RunConfig:
                 radii_by_number(content["radii"]),
                 content["data"],
                 bool(content["own_model"]),
+                TypeAdapter(list[Target]).validate_python(content["site_targets"]),
+                TypeAdapter(list[Feature]).validate_python(content["features"]),
             )

@@ -9,7 +9,7 @@ from typing import Self
 from tfcgnn import safe_folders
 from tfcgnn.errors import InputError
 from tfcgnn.readers.files import read_json
-from tfcgnn.storage import DRAFT, remove, write_text
+from tfcgnn.storage import remove, remove_drafts, write_text
 
 CONFIG = "config.json"
 WEIGHTS = "weights.npz"
@@ -17,6 +17,12 @@ OPS = "model.npz"
 HISTORY = "history.csv"
 METRICS = "metrics.json"
 TEST_PREDICTIONS = "test_predictions.csv"
+TEST_SITE_PREDICTIONS = "test_site_predictions.csv"
+REPORT = "report.html"
+OUT_OF_FOLD = {
+    TEST_PREDICTIONS: "out_of_fold_predictions.csv",
+    TEST_SITE_PREDICTIONS: "out_of_fold_site_predictions.csv",
+}
 SPLIT = "split.json"
 SKIPPED = "skipped.csv"
 LEARNING_CURVES = "learning_curves.png"
@@ -27,8 +33,8 @@ CHECKPOINTS = "checkpoints"
 TENSORBOARD = "tensorboard"
 # The config goes last: while it is there, the rest is known to be ours.
 _FILES = (
-    *(WEIGHTS, OPS, HISTORY, METRICS, TEST_PREDICTIONS, SPLIT, SKIPPED),
-    *(LEARNING_CURVES, PARITY, CONFUSION, CONFIG),
+    *(WEIGHTS, OPS, HISTORY, METRICS, TEST_PREDICTIONS, TEST_SITE_PREDICTIONS, SPLIT, SKIPPED),
+    *(LEARNING_CURVES, PARITY, CONFUSION, REPORT, CONFIG),
 )
 _FOLDERS = (SERVING, CHECKPOINTS, TENSORBOARD)
 _WARM_UP = "assets.extra/tf_serving_warmup_requests"
@@ -157,8 +163,7 @@ class Destination:
             remove(safe_folders.staging(self._root))
         for folder in self.working_folders:
             for place in (folder, folder / CHECKPOINTS, folder / SERVING):
-                for draft in place.glob(f"{DRAFT}*"):
-                    remove(draft)
+                remove_drafts(place)
 
     def commit(self) -> None:
         """Puts a staged run, which is complete, in the place of the earlier one."""
@@ -168,7 +173,8 @@ class Destination:
         for folder, working in zip(self.folders, self.working_folders, strict=True):
             _number_after_the_users(working, folder)
         within = [path for path in obsolete if path.is_relative_to(self._root)]
-        summary = [self.out / METRICS] * (not self.keeps_other_folds)
+        summary = [self.out / name for name in (METRICS, *OUT_OF_FOLD.values())]
+        summary *= not self.keeps_other_folds
         safe_folders.commit(self._root, within + summary)
         safe_folders.remove_files([path for path in obsolete if path not in within], self.out)
 

@@ -1,58 +1,132 @@
 """From inputs to predictions, a part at a time, so that memory does not grow with their number."""
 
 import collections
+import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple, Self
 
+import numpy as np
 import pandas as pd
 
 from tfcgnn.data.dataset import Built, DataSet
-from tfcgnn.data.reading import has_table
+from tfcgnn.data.reading import has_table, read_inputs
 from tfcgnn.errors import InputError, listed, warn
 from tfcgnn.graphs.arrays import arrays_in
 from tfcgnn.graphs.crystals.elements import HEAVIEST, symbol
-from tfcgnn.readers.layouts.data_sets import tables_in
+from tfcgnn.readers.layouts.data_sets import TableOptions, tables_in
+from tfcgnn.readers.tables.features import values_of
 from tfcgnn.runs.config import RunConfig
 from tfcgnn.runs.folder import files_of
 from tfcgnn.runs.stored import StoredModel
 
 _ENTRIES_AT_ONCE = 2**18  # of the graphs' arrays, which is some 70,000 edges
+_MOST_DRAWN = 9
+
+
+class Part(NamedTuple):
+    ids: list[str]
+    graphs: list[Any]
+    features: dict[str, np.ndarray]
+
+
+@dataclasses.dataclass(frozen=True)
+class Wanted:
+    """The flags of tfcgnn-predict that say what to give."""
+
+    embeddings: bool = False
+    sites: bool = False
+    explain: bool = False
+    plot: Path | None = None
+
+    def of(self, config: RunConfig) -> Self:
+        """A model that has only site targets gives those without being asked."""
+        sites = self.sites or not (config.targets or self.embeddings)
+        if sites and not config.site_targets:
+            raise InputError("the model has no site target. Train one with --site-target.")
+        if self.explain and (config.own_model or not config.targets):
+            raise InputError(
+                "--explain needs a preset's model, with a target for whole structures."
+            )
+        if self.embeddings and (sites or self.explain):
+            raise InputError("--embeddings gives a row for each input, not each site. Ask apart.")
+        if self.plot and not (sites or self.explain):
+            raise InputError("--plot draws what --sites or --explain gives. Add one of them.")
+        if self.plot and self.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+            raise InputError(f"{self.plot}: --plot must end in .png, .svg or .pdf.")
+        return dataclasses.replace(self, sites=sites)
+
+
+def inputs_for(config: RunConfig, inputs: Any, options: TableOptions | None = None) -> DataSet:
+    return read_inputs(inputs, options, config.node_kind, [one.name for one in config.features])
 
 
 def parts_of(
-    data: DataSet, configs: Sequence[RunConfig], on_problem: Callable[[str], None]
-) -> Iterator[list[Built]]:
-    """The graphs in order, in runs of bounded size. What has none goes to `on_problem`."""
+    data: DataSet,
+    configs: Sequence[RunConfig],
+    on_problem: Callable[[str], None],
+    is_cut: bool = True,
+) -> Iterator[Part]:
+    """The graphs in order, in one or more runs of bounded size. The rest go to `on_problem`."""
     first = configs[0]
-    part: list[Built] = []
+    features, faults = values_of(data.cells, first.features)
+    waiting: list[Built] = []
     total = 0
+
+    def part() -> Part:
+        rows = [built.row for built in waiting]
+        own = {name: values[rows] for name, values in features.items()}
+        return Part([built.id for built in waiting], [built.graph for built in waiting], own)
+
     for built in _warning_of_new_labels(data.stream(first.recipe), configs):
-        if isinstance(built.graph, InputError):
-            on_problem(str(built.graph))
+        if isinstance(built.graph, InputError) or built.row in faults:
+            on_problem(
+                str(built.graph) if isinstance(built.graph, InputError) else faults[built.row]
+            )
             continue
         size = sum(array.size for array in arrays_in(built.graph))
-        is_full = len(part) == first.settings.training.prediction_batch_size
-        if part and (is_full or total + size > _ENTRIES_AT_ONCE):
-            yield part
-            part, total = [], 0
-        part.append(built)
+        is_full = len(waiting) == first.settings.training.prediction_batch_size
+        if is_cut and waiting and (is_full or total + size > _ENTRIES_AT_ONCE):
+            yield part()
+            waiting, total = [], 0
+        waiting.append(built)
         total += size
-    if part:
-        yield part
+    yield part()
 
 
 def predictions(
-    models: Sequence[StoredModel], data: DataSet, on_problem: Callable[[str], None], **options: bool
+    models: Sequence[StoredModel], data: DataSet, wanted: Wanted, on_problem: Callable[[str], None]
 ) -> Iterator[pd.DataFrame]:
-    """TensorFlow is only loaded once there is something to predict."""
-    predictor = None
-    for part in parts_of(data, [model.config for model in models], on_problem):
-        from tfcgnn.runs.predictor import Predictor
+    def tables() -> Iterator[pd.DataFrame]:
+        predictor = None
+        for part in parts_of(data, [model.config for model in models], on_problem):
+            if not part.ids:
+                raise InputError("there is nothing to predict.")
+            from tfcgnn.runs.predictor import Predictor  # TensorFlow, only now that it is needed
 
-        predictor = predictor or Predictor(models)
-        yield predictor.table(part, **options)
-    if predictor is None:
-        raise InputError("there is nothing to predict.")
+            predictor = predictor or Predictor(models)
+            yield predictor.table(part, wanted)
+
+    return drawn(tables(), data, models[0].config, wanted)
+
+
+def drawn(
+    tables: Iterable[pd.DataFrame], data: DataSet, config: RunConfig, wanted: Wanted
+) -> Iterator[pd.DataFrame]:
+    """Passes the tables on, and then draws the first structures if a plot is wanted."""
+    first: list[pd.DataFrame] = []
+    for table in tables:
+        if wanted.plot and len(first) <= _MOST_DRAWN:
+            first += [rows for _, rows in table.groupby((table["site"] == 0).cumsum())]
+        yield table
+    if wanted.plot and first:
+        from tfcgnn.runs.site_plots import draw_sites
+
+        if len(first) > _MOST_DRAWN:
+            warn(f"only the first {_MOST_DRAWN} structures are drawn.")
+        shares = [f"{name}_share" for name in config.outputs * wanted.explain]
+        own = [target.name for target in config.site_targets * wanted.sites]
+        draw_sites(wanted.plot, data, first[:_MOST_DRAWN], own + shares)
 
 
 def check_not_an_input(

@@ -2,21 +2,30 @@
 
 import dataclasses
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tfcgnn.data.dataset import Built
 from tfcgnn.errors import InputError
+from tfcgnn.graph_schema import names
+from tfcgnn.graph_schema.assembly import joined
+from tfcgnn.graph_schema.features import with_context, with_encoded, with_examples
+from tfcgnn.graph_schema.from_spec import schema_of
+from tfcgnn.graphs.crystals.crystal import site_names
+from tfcgnn.graphs.crystals.elements import HEAVIEST, symbol
+from tfcgnn.graphs.indexing import ranges, row_starts
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.models.ensemble import Ensemble, members_of
-from tfcgnn.models.own import outputs_and_embedding
+from tfcgnn.models.extended import Extended, Outputs, outputs_of
+from tfcgnn.models.shares import shares_per_site
 from tfcgnn.readers import files
+from tfcgnn.readers.node_kind import NodeKind
 from tfcgnn.runs.config import RunConfig
 from tfcgnn.runs.folder import OPS, WEIGHTS, mark_as_the_runs
+from tfcgnn.runs.prediction import Part, Wanted
 from tfcgnn.runs.stored import StoredModel
 from tfcgnn.runs.traced import TracedModel
 from tfcgnn.runs.weights import load_weights, weights_file
@@ -27,12 +36,17 @@ MakeMember = Callable[[RunConfig, str], tf.keras.Model]  # which also takes a na
 
 def family_member(config: RunConfig, name: str) -> tf.keras.Model:
     recipe, (mean, scale) = config.recipe, config.scaling
+    scaling = {"mean": mean, "scale": scale} if config.targets else {"mean": 0.0, "scale": 1.0}
     network = recipe.family.network(
-        config.settings, config.vocabulary, outputs=len(mean), mean=mean, scale=scale, name=name
+        config.settings, config.vocabulary, outputs=max(len(mean), 1), name=name, **scaling
     )
     network.embedding.recipe = json.dumps(config.settings.recipe_mark())
     network.graph_recipe = recipe
-    return network
+    if not (config.features or config.site_targets):
+        return network
+    sites, features = config.site_targets, sum(feature.size for feature in config.features)
+    site_scaling = [one.mean for one in sites], [one.scale for one in sites]
+    return Extended(network, len(mean), features, *site_scaling, name=name)
 
 
 def network_of(config: RunConfig, member: MakeMember = family_member) -> tf.keras.Model:
@@ -45,7 +59,7 @@ def network_of(config: RunConfig, member: MakeMember = family_member) -> tf.kera
 def loaded(stored: StoredModel) -> tf.keras.Model:
     def traced(config: RunConfig, name: str) -> tf.keras.Model:
         with files.located(stored.folder / OPS):
-            return TracedModel(stored.ops or b"", config.recipe, name)
+            return TracedModel(stored.ops or b"", config, name)
 
     network = network_of(stored.config, traced if stored.config.own_model else family_member)
     with files.located(stored.folder / WEIGHTS):
@@ -71,65 +85,129 @@ class Predictor:
         pairs = zip(self._stored, self._networks, strict=True)
         return [dataclasses.replace(one, weights=weights_file(network)) for one, network in pairs]
 
-    def members(self, graph: tfgnn.GraphTensor) -> tuple[tf.Tensor, tf.Tensor | None]:
-        """Each member's outputs, as `[members, graphs, outputs]`, and their embeddings joined."""
-        both = [outputs_and_embedding(member, graph) for member in members_of(self.model)]
-        outputs, states = zip(*both, strict=True)
-        return tf.stack(outputs), None if states[0] is None else tf.concat(states, axis=1)
+    def outputs(self, graph: tfgnn.GraphTensor) -> Outputs:
+        """Each member's, as `[members, graphs, outputs]`; their embeddings; the mean for nodes."""
+        each = [outputs_of(member, graph) for member in members_of(self.model)]
+        graphs, embeddings, nodes = zip(*each, strict=True)
+        return Outputs(
+            tf.stack(graphs),
+            None if embeddings[0] is None else tf.concat(embeddings, axis=1),
+            None if nodes[0] is None else tf.add_n(nodes) / len(nodes),
+        )
 
     def readout(self, graph: tfgnn.GraphTensor) -> tuple[Tensors, tf.Tensor | None]:
-        members, embedding = self.members(graph)
-        return self.named(members), embedding
+        """What is served. A site target has a row for each graph, padded with zeros."""
+        outputs = self.outputs(with_encoded(graph, self.config.features))
+        named = self.named(outputs.graphs)
+        if outputs.nodes is not None:
+            sizes = graph.node_sets[names.of_sites(graph.node_sets)].sizes
+            padded = tf.RaggedTensor.from_row_lengths(
+                outputs.nodes, sizes, validate=False
+            ).to_tensor()
+            named |= {one.name: padded[..., i] for i, one in enumerate(self.config.site_targets)}
+        return named, outputs.embedding
 
     def named(self, members: tf.Tensor) -> Tensors:
         """The targets, followed by their intervals or the probabilities of their classes."""
-        sizes = [target.size for target in self.config.targets]
-        parts = tf.split(tf.reduce_mean(members, axis=0), sizes, axis=1)
+        means, first = tf.reduce_mean(members, axis=0), 0
+        margins = self.model.intervals(members) if self.has_intervals else None
         outputs: dict[str, tf.Tensor] = {}
         extras: dict[str, tf.Tensor] = {}
-        for target, values in zip(self.config.targets, parts, strict=True):
+        for target in self.config.targets:
+            values = means[:, first : first + target.size]
             if target.classes:
                 outputs[target.name] = tf.gather(target.classes, tf.argmax(values, axis=1))
-                probabilities = tf.unstack(tf.nn.softmax(values), axis=1)
+                probabilities = tf.unstack(tf.nn.softmax(values), target.size, axis=1)
                 extras.update(zip(target.probability_names, probabilities, strict=True))
             else:
-                outputs[target.name] = values[:, 0]
-        if self.has_intervals:
-            margins = tf.unstack(self.model.intervals(members), len(sizes), axis=1)
-            for target, margin in zip(self.config.targets, margins, strict=True):
-                bounds = outputs[target.name] - margin, outputs[target.name] + margin
-                extras.update(zip(target.interval_names, bounds, strict=True))
+                outputs[target.name] = target.in_units(values[:, 0])
+            if margins is not None:
+                bounds = values[:, 0] - margins[:, first], values[:, 0] + margins[:, first]
+                extras.update(zip(target.interval_names, map(target.in_units, bounds), strict=True))
+            first += target.size
         return outputs | extras
 
     def columns(self, members: tf.Tensor | np.ndarray) -> pd.DataFrame:
-        columns: dict[str, Any] = {}
-        for name, tensor in self.named(tf.convert_to_tensor(members)).items():
-            values = tensor.numpy()
-            columns[name] = [text.decode() for text in values] if values.dtype == object else values
-        return pd.DataFrame(columns)
+        return self.readable(self.named(tf.convert_to_tensor(members)))
 
-    def over(self, chunks: Iterable[tfgnn.GraphTensor]) -> np.ndarray:
-        """The outputs of `members`, for many graphs."""
-        return np.concatenate([self.members(chunk)[0] for chunk in chunks], axis=1)
+    @staticmethod
+    def readable(columns: Mapping[str, Any]) -> pd.DataFrame:
+        arrays = {name: np.asarray(values) for name, values in columns.items()}
+        texts = {n: [text.decode() for text in a] for n, a in arrays.items() if a.dtype == object}
+        return pd.DataFrame(arrays | texts)
 
-    def table(self, part: Sequence[Built], embeddings: bool = False) -> pd.DataFrame:
-        members, vectors = self.members(self._tensor(part))
-        pieces = [pd.DataFrame({"id": [built.id for built in part]}), self.columns(members)]
-        if embeddings:
-            pieces.append(pd.DataFrame(_known(vectors)).add_prefix("embedding_"))
+    def tensor(self, part: Part, sites: bool = False) -> tfgnn.GraphTensor:
+        graph = with_context(self.recipe.tensor(part.graphs, sites), part.features)
+        return with_encoded(graph, self.config.features)
+
+    def table(self, part: Part, wanted: Wanted) -> pd.DataFrame:
+        graph = self.tensor(part)
+        if wanted.sites or wanted.explain:
+            return self._site_table(part, graph, wanted)
+        outputs = self.outputs(graph)
+        pieces = [
+            pd.DataFrame({"id": part.ids}),
+            self.columns(outputs.graphs),
+            self.readable(part.features),
+        ]
+        if wanted.embeddings:
+            pieces.append(pd.DataFrame(_known(outputs.embedding)).add_prefix("embedding_"))
         return pd.concat(pieces, axis=1)
 
-    def embeddings(self, part: Sequence[Built]) -> np.ndarray:
-        return _known(self.members(self._tensor(part))[1])
+    def _site_table(self, part: Part, graph: tfgnn.GraphTensor, wanted: Wanted) -> pd.DataFrame:
+        counts = np.array([len(one.node_of_site) for one in part.graphs], int)
+        row_of = np.arange(len(counts)).repeat(counts)
+        starts = row_starts(graph.node_sets[names.of_sites(graph.node_sets)].sizes.numpy())
+        node_of = starts[row_of] + joined([one.node_of_site for one in part.graphs], int)
+        labels = [name for one in part.graphs for name in _node_names(one, self.recipe.node_kind)]
+        columns = {
+            "id": np.array(part.ids, object)[row_of],
+            "site": ranges(np.zeros_like(counts), counts),
+            "element": np.array(labels, object)[node_of],
+        }
+        if wanted.sites:
+            values = np.asarray(self.outputs(graph).nodes)[node_of]
+            columns |= {one.name: values[:, i] for i, one in enumerate(self.config.site_targets)}
+        if wanted.explain:
+            baselines = self._baselines(counts)
+            shares = shares_per_site(lambda g: self.named(self.outputs(g).graphs), graph, baselines)
+            for name in baselines:
+                columns[f"{name}_share"] = shares[name][node_of]
+                columns[f"{name}_baseline"] = baselines[name][row_of]
+        given = self.readable({name: values[row_of] for name, values in part.features.items()})
+        return pd.concat([pd.DataFrame(columns), given], axis=1)
+
+    def _baselines(self, site_counts: np.ndarray) -> dict[str, np.ndarray]:
+        """What is guessed without a look at the structure: the training mean, or even chances."""
+        is_extensive = getattr(self.config.settings.model, "extensive", False)
+        factors = site_counts if is_extensive else np.ones(len(site_counts))
+        baselines: dict[str, np.ndarray] = {}
+        for index, target in enumerate(self.config.targets):
+            mean = np.mean([config.targets[index].mean for config in self.configs])
+            guess = 1 / target.size if target.classes else target.in_units(mean)
+            baselines |= dict.fromkeys(target.probability_names or [target.name], guess * factors)
+        return baselines
+
+    def embeddings(self, part: Part) -> np.ndarray:
+        return _known(self.outputs(self.tensor(part)).embedding)
 
     def export(self, base: Path, is_the_runs: bool = False) -> Path:
-        version = write_version(base, self.model, self.readout, self.recipe.schema(), self.recipe)
+        features = self.config.features
+        schema = schema_of(with_examples(self.recipe.tensor([]), features).spec)
+        version = write_version(base, self.model, self.readout, schema, self.recipe, features)
         if is_the_runs:
             mark_as_the_runs(version)
         return version
 
-    def _tensor(self, part: Sequence[Built]) -> tfgnn.GraphTensor:
-        return self.recipe.tensor([built.graph for built in part])
+
+def _node_names(graph: Any, kind: NodeKind) -> list[str]:
+    if kind.labels == "vectors":
+        return [""] * (graph.node_of_site.max() + 1)
+    if hasattr(graph, "sites"):
+        return site_names(graph.sites)
+    if kind.labels == "elements":
+        return [symbol(number) if number <= HEAVIEST else "mixed" for number in graph.labels]
+    return [str(label) if kind.labels == "labels" else "" for label in graph.labels]
 
 
 def _known(embeddings: tf.Tensor | None) -> np.ndarray:

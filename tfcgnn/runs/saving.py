@@ -11,7 +11,8 @@ from tfcgnn.errors import InputError
 from tfcgnn.graphs.vocabulary import Vocabulary
 from tfcgnn.keras2 import tf
 from tfcgnn.models.base import Network
-from tfcgnn.models.own import InTargetUnits, is_plain_network, recipe_of
+from tfcgnn.models.extended import is_plain_network
+from tfcgnn.models.own import InTargetUnits, recipe_of
 from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.readers.node_kind import NodeKind
 from tfcgnn.runs.config import RunConfig, Target
@@ -100,7 +101,7 @@ def _stored(
     check_on_full_graphs(in_units, recipe)
     if _is_the_familys(model) and len(targets) == len(config.outputs):
         return StoredModel(folder, _described(model, config), weights_file(model), None)
-    return StoredModel(folder, config, weights_file(model), traced_file(in_units, recipe))
+    return StoredModel(folder, config, weights_file(model), traced_file(in_units, config))
 
 
 def _is_the_familys(model: tf.keras.Model) -> bool:

@@ -61,11 +61,16 @@ def read_models(folder: Path) -> list[StoredModel]:
     models = [StoredModel.read(fold) for fold in finished]
     first = models[0].config
     for model in models:
-        if (model.config.recipe.key, model.config.outputs) != (first.recipe.key, first.outputs):
+        if _meaning(model.config) != _meaning(first):
             raise InputError(f"{model.folder} is of another experiment. Move it out of {folder}.")
     if len(models) < (planned := first.data.get("folds") or 0):
         warn(f"{folder}: only {len(models)} of its {planned} folds have finished, and are used.")
     return models
+
+
+def _meaning(config: RunConfig) -> tuple[Any, ...]:
+    targets = [(one.name, one.classes, one.is_log) for one in config.targets + config.site_targets]
+    return config.recipe.key, config.features, targets
 
 
 def read_metrics(folder: Path) -> dict[str, Any] | None:

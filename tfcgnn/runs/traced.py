@@ -13,11 +13,13 @@ import numpy as np
 from tensorflow.python.framework import op_def_registry
 
 from tfcgnn.errors import InputError
+from tfcgnn.graph_schema import names
+from tfcgnn.graph_schema.features import with_encoded_examples
 from tfcgnn.graph_schema.recipe_mark import check_same, mark_of, marked
 from tfcgnn.keras2 import tf, tfgnn, without_autograph
 from tfcgnn.layers.shared.sparse import portable_ops
-from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.readers import files
+from tfcgnn.runs.config import RunConfig
 from tfcgnn.runs.weights import named_weights
 
 _STATEFUL_BUT_HARMLESS = frozenset(
@@ -31,9 +33,10 @@ _STATEFUL_BUT_HARMLESS = frozenset(
 _REACHING_OUT = ("PyFunc", "File", "Dataset", "Immutable", "Remote", "Debug", "Proto", "Vocab")
 
 
-def traced_file(model: tf.keras.Model, recipe: GraphRecipe) -> bytes:
+def traced_file(model: tf.keras.Model, config: RunConfig) -> bytes:
     """The model's ops, with its weights left as inputs that have their names."""
-    spec = recipe.tensor([]).replace_features(context={}).spec
+    recipe = config.recipe
+    spec = _bare(with_encoded_examples(recipe.tensor([]), config.features), config).spec
     spec = spec.relax(num_components=True, num_nodes=True, num_edges=True)
 
     @without_autograph
@@ -46,7 +49,7 @@ def traced_file(model: tf.keras.Model, recipe: GraphRecipe) -> bytes:
     _check_ops(ops, "Write it with TensorFlow's own ops, and without randomness in prediction.")
     inputs = [tensor.name for tensor in function.inputs]
     weights = named_weights(model)
-    names = {id(weight.handle): name for name, weight in weights.items()}
+    name_of = {id(weight.handle): name for name, weight in weights.items()}
     tables = {
         id(part.resource_handle): part
         for part in tf.train.TrackableView(model).descendants()
@@ -55,8 +58,8 @@ def traced_file(model: tf.keras.Model, recipe: GraphRecipe) -> bytes:
     arrays: dict[str, Any] = {"ops": np.frombuffer(ops.SerializeToString(), np.uint8)}
     sources = []
     for number, tensor in enumerate(captured):
-        if id(tensor) in names:
-            sources.append(["weight", names[id(tensor)]])
+        if id(tensor) in name_of:
+            sources.append(["weight", name_of[id(tensor)]])
         elif id(tensor) in tables:
             keys, values = map(_plain_array, tables[id(tensor)].export())
             arrays |= {f"{number}": keys, f"{number}_values": values}
@@ -75,6 +78,11 @@ def traced_file(model: tf.keras.Model, recipe: GraphRecipe) -> bytes:
     arrays["index"] = np.frombuffer(json.dumps(index).encode(), np.uint8)
     np.savez_compressed(stream := io.BytesIO(), **arrays)
     return stream.getvalue()
+
+
+def _bare(graph: tfgnn.GraphTensor, config: RunConfig) -> tfgnn.GraphTensor:
+    kept = [names.FEATURES] * bool(config.features)
+    return graph.replace_features(context={name: graph.context[name] for name in kept})
 
 
 def _plain_array(tensor: tf.Tensor) -> np.ndarray:
@@ -124,7 +132,7 @@ def _make_private(ops: tf.compat.v1.GraphDef) -> None:
 class TracedModel(tf.keras.Model):
     """Predicts as the model that was traced, once it has that one's weights."""
 
-    def __init__(self, content: bytes, recipe: GraphRecipe, name: str) -> None:
+    def __init__(self, content: bytes, config: RunConfig, name: str) -> None:
         super().__init__(name=name)
         with files.library_errors("the ops of a model"):
             stored = np.load(io.BytesIO(content), allow_pickle=False)
@@ -172,7 +180,7 @@ class TracedModel(tf.keras.Model):
 
         self._predict = tf.function(predict, autograph=False, reduce_retracing=True)
         object.__setattr__(self, "stored_weights", list(weights.items()))
-        self.graph_recipe = recipe
+        self._run_config, self.graph_recipe = config, config.recipe
         self.built = True
 
     def call(self, graph: tfgnn.GraphTensor) -> tf.Tensor:
@@ -181,5 +189,5 @@ class TracedModel(tf.keras.Model):
             check_same(settings.recipe_mark(), given)
             if not settings.graph.quotient and "quotient" not in given:
                 raise InputError("the model takes full graphs. Build them with quotient=False.")
-        bare = graph.replace_features(context={})
+        bare = _bare(graph, self._run_config)
         return self._predict(*tf.nest.flatten(bare, expand_composites=True))

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tfcgnn.data.dataset import Built, DataSet
-from tfcgnn.data.reading import read_inputs
+from tfcgnn.data.dataset import DataSet
 from tfcgnn.errors import raise_if_any
 from tfcgnn.keras2 import tfgnn
-from tfcgnn.runs.prediction import parts_of
+from tfcgnn.runs.prediction import Part, Wanted, drawn, inputs_for, parts_of
 from tfcgnn.runs.predictor import Predictor
 from tfcgnn.runs.stored import StoredModel, find_model, read_metrics, read_models
 
@@ -35,13 +34,32 @@ class TrainedModel:
         self.targets = predictor.config.target_names
         self.metrics = metrics
 
-    def predict(self, inputs: Any) -> pd.DataFrame:
-        """The table that `tfcgnn-predict` prints."""
-        return pd.concat(self._by_parts(inputs, self._predictor.table), ignore_index=True)
+    def predict(
+        self,
+        inputs: Any,
+        *,
+        sites: bool = False,
+        explain: bool = False,
+        plot: str | os.PathLike[str] | None = None,
+    ) -> pd.DataFrame:
+        """The table that `tfcgnn-predict` prints.
+
+        Args:
+            inputs: For a model with features, tables that have those columns.
+            sites: Give a row for each site, with the site targets.
+            explain: Give a row for each site, with its share of each target, and the baseline.
+            plot: A .png, .svg or .pdf file in which to draw those on the first structures.
+        """
+        config = self._predictor.config
+        wanted = Wanted(sites=sites, explain=explain, plot=Path(plot) if plot else None).of(config)
+        data = inputs_for(config, inputs)
+        tables = self._by_parts(data, lambda part: self._predictor.table(part, wanted))
+        return pd.concat(drawn(tables, data, config, wanted), ignore_index=True)
 
     def embeddings(self, inputs: Any) -> np.ndarray:
         """A vector for each input: the model's last state before its linear output."""
-        return np.concatenate(self._by_parts(inputs, self._predictor.embeddings))
+        data = inputs_for(self._predictor.config, inputs)
+        return np.concatenate(self._by_parts(data, self._predictor.embeddings))
 
     def export(self, folder: str | os.PathLike[str]) -> Path:
         """Writes the next numbered version for TF Serving into `folder`, and gives its path."""
@@ -52,21 +70,20 @@ class TrainedModel:
 
         With `sites`, each node lists the sites that it stands for, as in `crystal_graphs`.
         """
-        recipe = self._predictor.recipe
-        return recipe.tensor(self._read(inputs).all_graphs(recipe), sites)
+        data = inputs_for(self._predictor.config, inputs)
+        return self._by_parts(data, lambda part: self._predictor.tensor(part, sites), False)[0]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _from_stored, (self._predictor.stored(), self.metrics)
 
-    def _read(self, inputs: Any) -> DataSet:
-        return read_inputs(inputs, node_kind=self._predictor.recipe.node_kind)
-
-    def _by_parts(self, inputs: Any, work: Callable[[list[Built]], Any]) -> list[Any]:
+    def _by_parts(
+        self, data: DataSet, work: Callable[[Part], Any], is_cut: bool = True
+    ) -> list[Any]:
         problems: list[str] = []
-        parts = parts_of(self._read(inputs), self._predictor.configs, problems.append)
+        parts = parts_of(data, self._predictor.configs, problems.append, is_cut)
         results = [work(part) for part in parts if not problems]
         raise_if_any(problems)
-        return results or [work([])]
+        return results
 
 
 def _from_stored(stored: Sequence[StoredModel], metrics: dict[str, Any] | None) -> TrainedModel:

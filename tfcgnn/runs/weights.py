@@ -10,6 +10,7 @@ import numpy as np
 
 from tfcgnn.errors import InputError
 from tfcgnn.keras2 import tf
+from tfcgnn.models.extended import Extended
 from tfcgnn.models.own import InTargetUnits
 from tfcgnn.readers import files
 
@@ -25,6 +26,8 @@ def named_weights(model: tf.keras.Model) -> dict[str, tf.Variable]:
 def _weights_of(layer: tf.keras.layers.Layer) -> Iterator[tuple[str, tf.Variable]]:
     if isinstance(layer, InTargetUnits):
         layer = layer.inner
+    if isinstance(layer, Extended):  # the network's weights keep the names that they have alone
+        yield from _weights_of(layer.network)
     if hasattr(layer, "stored_weights"):
         yield from layer.stored_weights
         return

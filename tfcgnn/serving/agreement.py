@@ -30,10 +30,15 @@ _TOLERANCE = 1e-3  # of the largest output
 Apply = Callable[[tfgnn.GraphTensor], Any]
 
 
-def sample_graphs(recipe: GraphRecipe) -> tfgnn.GraphTensor:
-    """Those of `SAMPLE_REQUEST`, built as for training."""
+def sample_graphs(recipe: GraphRecipe, is_full: bool = False) -> tfgnn.GraphTensor:
+    """Those of `SAMPLE_REQUEST`, with the recipe's mark, from the builder that training uses."""
     crystals = list(map(Crystal, _LATTICES, _COORDINATES, map(Sites.ordered, _NUMBERS)))
-    return recipe.tensor(recipe(crystals))
+    settings = recipe.settings
+    if is_full:
+        settings = dataclasses.replace(
+            settings, graph=dataclasses.replace(settings.graph, quotient=False)
+        )
+    return recipe.tensor(dataclasses.replace(recipe, settings=settings)(crystals))
 
 
 def check_on_full_graphs(apply: Apply, recipe: GraphRecipe) -> None:
@@ -42,14 +47,9 @@ def check_on_full_graphs(apply: Apply, recipe: GraphRecipe) -> None:
     if not recipe.family.in_graph_builder(recipe):
         apply(recipe.tensor([]))  # which still shows an output of the wrong form
         return
-    graphs = sample_graphs(recipe)
-    as_trained = apply(graphs)
+    as_trained = apply(sample_graphs(recipe))
     if settings.graph.quotient:
-        whole = dataclasses.replace(
-            settings, graph=dataclasses.replace(settings.graph, quotient=False)
-        )
-        full = sample_graphs(dataclasses.replace(recipe, settings=whole))
-        gap = _gap(apply(full.replace_features(context=graphs.context.features)), as_trained)
+        gap = _gap(apply(sample_graphs(recipe, is_full=True)), as_trained)
         if gap is not None:
             raise InputError(
                 f"the model's output on a crystal's full graph is {gap:.3g} from that on its "

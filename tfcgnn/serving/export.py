@@ -12,7 +12,8 @@ from tfcgnn.graph_schema.recipe_mark import mark_of, without_mark
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.models.base import Network
 from tfcgnn.models.ensemble import members_of
-from tfcgnn.models.own import input_spec_of, outputs_and_embedding, recipe_of
+from tfcgnn.models.extended import outputs_of
+from tfcgnn.models.own import input_spec_of, recipe_of
 from tfcgnn.readers.node_kind import NodeKind
 from tfcgnn.serving.saved_model import Tensors, write_version
 
@@ -50,7 +51,7 @@ def export(
         served.context.MergeFrom(recipe.schema().context)
 
     def readout(graph: tfgnn.GraphTensor) -> tuple[Tensors, tf.Tensor | None]:
-        outputs, embedding = outputs_and_embedding(model, graph)
+        outputs, embedding, _ = outputs_of(model, graph)
         return _named(outputs, targets), embedding
 
     return write_version(Path(folder), model, readout, served, recipe if is_ours else None)

@@ -1,11 +1,12 @@
 """The SavedModel for TF Serving."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from tfcgnn.graph_schema.features import with_context, with_examples
 from tfcgnn.graph_schema.parsing import parse_graphs
 from tfcgnn.graph_schema.recipe_mark import marked
 from tfcgnn.graph_schema.writing import serialized_graphs
@@ -13,8 +14,9 @@ from tfcgnn.keras2 import tf, tfgnn, without_autograph
 from tfcgnn.layers.shared.sparse import portable_ops
 from tfcgnn.models.cgnn.in_graph.request import SPECS
 from tfcgnn.models.ensemble import members_of
-from tfcgnn.models.own import is_plain_network
+from tfcgnn.models.extended import is_plain_network
 from tfcgnn.models.recipe import GraphRecipe
+from tfcgnn.readers.tables.features import Feature
 from tfcgnn.serving import agreement, warm_up
 from tfcgnn.storage import atomic
 
@@ -29,6 +31,7 @@ def write_version(
     readout: Readout,
     schema: tfgnn.proto.GraphSchema,
     recipe: GraphRecipe | None,
+    features: Sequence[Feature] = (),
 ) -> Path:
     """Adds the next numbered version to `base`. With a `recipe`, it may take structures."""
     # Tracking the Keras layers themselves would trace each on its own, and take a minute.
@@ -50,32 +53,43 @@ def write_version(
             signatures[name], requests[name] = _function(part, specs), request
             setattr(archive, name, signatures[name])  # so that Keras 3 can pass it a dict
 
-    examples = np.array([warm_up.smallest_example(schema)], object)
+    def keras_outputs(graph: tfgnn.GraphTensor) -> Tensors:
+        return readout(with_examples(graph, features))[0]
+
+    def structures(inputs: Tensors) -> tfgnn.GraphTensor:
+        assert build and recipe
+        sizes = inputs["num_atoms"]
+        given = {one.name: tf.reshape(inputs[one.input_name], tf.shape(sizes)) for one in features}
+        return with_context(marked(build(inputs), recipe.settings.recipe_mark()), given)
+
+    examples = np.array([warm_up.smallest_example(schema, features)], object)
+    build = recipe.family.in_graph_builder(recipe) if recipe else None
     with portable_ops():
         apply = _function(readout)
-        if recipe and (build := recipe.family.in_graph_builder(recipe)):
-            mark = recipe.settings.recipe_mark()
+        if build and recipe:
             if not all(map(is_plain_network, members_of(model))):
-                agreement.check_on_full_graphs(lambda graph: readout(graph)[0], recipe)
+                agreement.check_on_full_graphs(keras_outputs, recipe)
+            own = {one.input_name: one.example for one in features}
+            specs = {
+                name: tf.TensorSpec([None], tf.as_dtype(own[name].dtype), name) for name in own
+            }
             add(
                 ("structures", "embeddings"),
-                SPECS,
-                lambda inputs: marked(build(inputs), mark),
-                warm_up.CAESIUM_CHLORIDE,
+                SPECS | specs,
+                structures,
+                warm_up.CAESIUM_CHLORIDE | own,
             )
-            graphs = agreement.sample_graphs(recipe)
-            served, expected = (
-                signatures["structures"](agreement.SAMPLE_REQUEST),
-                readout(graphs)[0],
-            )
-            agreement.check_signature("structures", served, expected)
-            samples = serialized_graphs(graphs)
+            graphs = agreement.sample_graphs(recipe, is_full=True)
+            request = agreement.SAMPLE_REQUEST | {name: own[name].repeat(2) for name in own}
+            expected = keras_outputs(graphs)
+            agreement.check_signature("structures", signatures["structures"](request), expected)
+            samples = serialized_graphs(with_examples(graphs, features))
         else:
-            one = tfgnn.parse_single_example(
+            alone = tfgnn.parse_single_example(
                 tfgnn.create_graph_spec_from_schema_pb(schema), examples[0]
             )
             samples = [examples[0]] * 2
-            expected = {name: tf.concat([row] * 2, 0) for name, row in readout(one)[0].items()}
+            expected = {name: tf.concat([row] * 2, 0) for name, row in keras_outputs(alone).items()}
         add(
             ("serving_default", "graph_embeddings"),
             tf.TensorSpec([None], tf.string, "examples"),

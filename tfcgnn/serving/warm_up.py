@@ -1,12 +1,13 @@
 """The requests that TF Serving runs before it takes a version into service."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
 from tfcgnn.keras2 import tf, tfgnn
+from tfcgnn.readers.tables.features import Feature
 
 CAESIUM_CHLORIDE = {
     "lattice": 4.12 * np.eye(3)[None],
@@ -16,8 +17,8 @@ CAESIUM_CHLORIDE = {
 }
 
 
-def smallest_example(schema: tfgnn.proto.GraphSchema) -> bytes:
-    """A graph with one item in each set, and zeros for features."""
+def smallest_example(schema: tfgnn.proto.GraphSchema, features: Sequence[Feature] = ()) -> bytes:
+    """A graph with one item in each set, and zeros for features other than the table's."""
     example = tf.train.Example()
     fields = example.features.feature
     pieces = {f"nodes/{name}.": nodes for name, nodes in schema.node_sets.items()}
@@ -40,6 +41,11 @@ def smallest_example(schema: tfgnn.proto.GraphSchema) -> bytes:
                 (field.float_list if dtype.is_floating else field.int64_list).value.extend(
                     [0] * count
                 )
+    for given in features:
+        field = fields[f"context/{given.name}"]
+        (field.bytes_list if given.categories else field.float_list).value[:] = (
+            given.example.tolist()
+        )
     return bytes(example.SerializeToString(deterministic=True))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-# A class of layers/edge_layers.py, and the arguments of its own that it takes from the settings.
+# A class of layers/cgnn/edge_layers.py, and its own arguments, taken from the settings.
 EDGE_KINDS: dict[str, tuple[str, Callable[[Any], dict[str, Any]]]] = {
     "additive": ("AdditiveEdgeLayer", lambda settings: {"add_sender": settings.bond_lengths}),
     "bilinear": ("BilinearEdgeLayer", lambda _: {}),

@@ -73,7 +73,7 @@ class BaseModel:
 
     def has_outputs_for(self, targets: list[Target], settings: Settings[Any]) -> bool:
         def meaning(targets: list[Target]) -> list[Any]:
-            return [(target.name, target.classes) for target in targets]
+            return [(target.name, target.classes, target.is_log) for target in targets]
 
         same_model = settings.model == self.config.settings.model
         return same_model and meaning(targets) == meaning(self.config.targets)

@@ -12,16 +12,26 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from tfcgnn.data.dataset import DataSet
+from tfcgnn.data.labels import Roles
 from tfcgnn.data.reading import read_data, read_inputs
 from tfcgnn.errors import InputError
-from tfcgnn.readers.tables.table import as_cell
+from tfcgnn.readers.tables.table import as_cell, key
 from tfcgnn.settings.resolve import all_groups, names_in, suggestion
-from tfcgnn.train.fitting import trained
+from tfcgnn.train.fitting import as_names, trained
 from tfcgnn.train.job import Job
 from tfcgnn.train.messages import SILENT, Listener
 
-_BESIDES_SETTINGS = ("preset", "model", "config", "fine_tune", "skip_invalid", "verbose")
-_TARGET = "target"
+_BESIDES_SETTINGS = (
+    "preset",
+    "model",
+    "config",
+    "fine_tune",
+    "skip_invalid",
+    "verbose",
+    "features",
+    "group_by",
+)
+_TARGET, _WEIGHTS = "y", "sample_weight"
 
 
 class _Estimator(BaseEstimator):
@@ -55,20 +65,30 @@ class _Estimator(BaseEstimator):
     def __sklearn_clone__(self) -> Self:
         return type(self)(**self._settings)  # a Keras model is only borrowed, and needs no copy
 
-    def _fit(self, inputs: Any, columns: dict[str, Any], task: str) -> None:
-        data = _rows_of(inputs)
+    def _fit(self, inputs: Any, columns: dict[str, Any], weights: Any, task: str) -> None:
+        data, targets = _rows_of(inputs), list(columns)
+        if weights is not None:
+            columns = columns | {_WEIGHTS: np.asarray(weights, float).tolist()}
         cells = {name: [*map(as_cell, column)] for name, column in columns.items()}
         if wrong := [len(column) for column in cells.values() if len(column) != len(data)]:
-            raise InputError(f"X has {len(data)} rows, but y has {wrong[0]}.")
+            raise InputError(f"X has {len(data)} rows, but y or the weights have {wrong[0]}.")
+        others = {name: kept for name, kept in data.cells.columns.items() if key(name) not in cells}
         own = dict(self._settings)
         model, verbose, config = (own.pop(name, None) for name in ("model", "verbose", "config"))
         job = Job(
-            dataclasses.replace(data, cells=dataclasses.replace(data.cells, columns=cells)),
+            dataclasses.replace(
+                data, cells=dataclasses.replace(data.cells, columns=others | cells)
+            ),
             Path(),
             fine_tune=own.pop("fine_tune", None),
             skip_invalid=own.pop("skip_invalid", False),
+            roles=Roles(
+                targets,
+                features=as_names(own.pop("features", ())),
+                weights=None if weights is None else _WEIGHTS,
+                group_by=own.pop("group_by", None),
+            ),
             settings=own | {"task": task},
-            target=list(columns),
             config=config and Path(config),
             is_kept=False,
             has_test_rows=False,
@@ -102,19 +122,19 @@ class Regressor(RegressorMixin, _Estimator):
     `X` is a list, a Series or a DataFrame of structures, their paths, or networkx graphs.
 
     Args:
-        **settings: Those of `tfcgnn.fit`, such as `preset`, `epochs`, `model` or `fine_tune`.
+        **settings: Those of `tfcgnn.fit`, such as `preset`, `epochs`, `model` or `features`.
 
     Attributes:
         model_: After `fit`, the model, as `tfcgnn.fit` returns it.
     """
 
-    def fit(self, X: Any, y: ArrayLike) -> Self:  # noqa: N803
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:  # noqa: N803
         """`y` has a number, or a row of numbers, for each row of `X`. NaN is a missing one."""
         values = np.asarray(y, float)
         self._is_flat = values.ndim == 1
         columns = values.reshape(len(values), -1).T
         names = [_TARGET] if self._is_flat else [f"{_TARGET}_{i}" for i in range(len(columns))]
-        self._fit(X, dict(zip(names, columns.tolist(), strict=True)), "regression")
+        self._fit(X, dict(zip(names, columns.tolist(), strict=True)), sample_weight, "regression")
         return self
 
     def predict(self, X: Any) -> np.ndarray:  # noqa: N803
@@ -130,10 +150,10 @@ class Classifier(ClassifierMixin, _Estimator):
         model_: The model, as `tfcgnn.fit` returns it. Its classes are the positions of those.
     """
 
-    def fit(self, X: Any, y: ArrayLike) -> Self:  # noqa: N803
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:  # noqa: N803
         check_classification_targets(y)
         self.classes_, positions = np.unique(column_or_1d(y), return_inverse=True)
-        self._fit(X, {_TARGET: positions.tolist()}, "classification")
+        self._fit(X, {_TARGET: positions.tolist()}, sample_weight, "classification")
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:  # noqa: N803

@@ -9,16 +9,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tfcgnn.cpu_tuning import tune_tensorflow
+from tfcgnn.data.groups import BY_STRUCTURE
+from tfcgnn.data.labels import Roles
 from tfcgnn.data.reading import given_or_example
 from tfcgnn.data.splits import Split
 from tfcgnn.errors import InputError
 from tfcgnn.readers.files import DEFAULT_ENCODING
-from tfcgnn.runs.folder import Destination
+from tfcgnn.runs.folder import REPORT, Destination
 from tfcgnn.settings.resolve import Settings
 from tfcgnn.train import same_experiment
-from tfcgnn.train.folds import summarise_folds
+from tfcgnn.train.folds import summarise_folds, write_out_of_fold
 from tfcgnn.train.job import Job
-from tfcgnn.train.messages import SILENT, Listener, scores_in_words
+from tfcgnn.train.messages import SILENT, Listener, caveats, scores_in_words
 from tfcgnn.train.plan import Plan
 
 if TYPE_CHECKING:
@@ -35,6 +37,11 @@ def fit(
     target: str | Sequence[str] = (),
     preset: str | None = None,
     model: Any = None,
+    log_target: str | Sequence[str] = (),
+    site_target: str | Sequence[str] = (),
+    features: str | Sequence[str] = (),
+    weights: str | None = None,
+    group_by: str | None = None,
     example: bool = False,
     config: PathLike | None = None,
     fine_tune: PathLike | None = None,
@@ -63,6 +70,11 @@ def fit(
             the preset's. It maps a merged graph to a row for each graph, with a column for each
             target, or a logit for each class. It gets full graphs unless `quotient=True`, and
             learns standardised targets. An instance is left with the weights that it had.
+        log_target: Targets that are learned as their logarithm.
+        site_target: Targets that have a value for each site.
+        features: Columns that the model takes beside the structure.
+        weights: A column that says how much each row counts in training.
+        group_by: `formula`, `system` or a column, whose groups no split cuts through.
         split: A JSON file, or a dict, with the rows of `train`, `val` and `test`.
         verbose: Show the progress and the scores.
         **settings: Changes to the preset, such as `epochs=50`.
@@ -72,7 +84,14 @@ def fit(
         Path(out or ""),
         settings | ({"preset": preset} if preset else {}),
         example=example,
-        target=[target] if isinstance(target, str) else list(target),
+        roles=Roles(
+            as_names(target),
+            as_names(log_target),
+            as_names(site_target),
+            as_names(features),
+            weights,
+            group_by,
+        ),
         config=None if config is None else Path(config),
         fine_tune=None if fine_tune is None else os.fspath(fine_tune),
         split=split if split is None or isinstance(split, Mapping) else Path(split),
@@ -86,6 +105,10 @@ def fit(
         is_kept=out is not None,
     )
     return trained(job, model, Listener() if verbose else SILENT)
+
+
+def as_names(given: str | Sequence[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)
 
 
 def trained(job: Job, model: Any, listener: Listener) -> Any:
@@ -112,16 +135,20 @@ def train(job: Job, listener: Listener) -> bool:
     job = job.as_resumed()
     destination, base = job.destination(), job.base_model()
     data = given_or_example(job.data, job.example, job.id_column, job.encoding)
+    data = data.for_features(job.roles.features)
     settings = job.settings_for(data, base)
 
     # Workers meet first: only then is the chief known, and a worker's failure seen by the others.
     devices = _connect(settings, job, listener) if settings.runtime.joins_cluster() else None
     is_chief = devices is None or devices.is_chief
     with destination.claimed() if is_chief else contextlib.nullcontext(destination) as destination:
-        plan, splits = job.plan(data, settings, base, listener.say)
+        plan = job.plan(data, settings, base, listener.say)
         if is_chief:
             same_experiment.check_experiment(destination, plan)
-        plan.check(splits)
+        if plan.labels.roles.group_by in BY_STRUCTURE:  # TensorFlow reads the formulas
+            devices = devices or _connect(settings, job, listener)
+        splits = job.splits_of(plan, listener.say)
+        plan.check_splits(splits)
         if is_chief:
             same_experiment.check_splits(destination, plan, splits)
         devices = devices or _connect(settings, job, listener)
@@ -173,7 +200,7 @@ def _carry_out(
             if destination.is_staged:
                 listener.say(f"The run in {destination.out} stays until this one is complete.")
         listener.say(
-            f"Training {'your model' if plan.own_model else plan.settings.preset}"
+            f"Training {plan.model_name}"
             f"{f' in {folder}' * is_kept}: {len(split.train):,} training, "
             f"{len(split.val):,} validation and {len(split.test):,} test rows."
         )
@@ -181,6 +208,7 @@ def _carry_out(
         if outcome.metrics:
             title = f"Test results, with epoch {outcome.metrics['best_epoch']}:"
             listener.report(scores_in_words(title, outcome.metrics))
+            last = outcome.metrics
             if plan.folds and not (destination.is_staged and destination.keeps_other_folds):
                 summarise_folds(working.parent)
         devices.from_chief(b"")  # a worker that left now would take the chief down with it
@@ -189,6 +217,11 @@ def _carry_out(
     if devices.is_chief:
         destination.commit()
         if plan.folds:
-            summary = summarise_folds(destination.out)
+            last = summary = summarise_folds(destination.out)
+            write_out_of_fold(destination.out)
             title = f"Mean over the folds {', '.join(map(str, summary['folds']))}:"
             listener.report(scores_in_words(title, summary))
+        if is_kept and (report := destination.folders[0] / REPORT).exists():
+            listener.say(f"The report is {report}")
+        for caveat in caveats(last, is_grouped=bool(plan.labels.roles.group_by)):
+            listener.report(caveat)

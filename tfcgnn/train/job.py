@@ -1,7 +1,7 @@
 """What a user asks of training, and the plan that follows from it, without TensorFlow."""
 
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from tfcgnn.data import splits
 from tfcgnn.data.dataset import DataSet
-from tfcgnn.data.labels import labels_of
+from tfcgnn.data.labels import Roles, labels_of
 from tfcgnn.errors import InputError
 from tfcgnn.models.family import FAMILIES
 from tfcgnn.models.recipe import GraphRecipe
@@ -20,7 +20,7 @@ from tfcgnn.runs.folder import SKIPPED, SPLIT, Destination, run_to_resume, runs_
 from tfcgnn.settings.presets import MODEL_SETTINGS
 from tfcgnn.settings.resolve import Settings, preset_named
 from tfcgnn.train.base_model import BaseModel
-from tfcgnn.train.plan import Plan
+from tfcgnn.train.plan import STORED_ROLES, Plan
 
 if TYPE_CHECKING:
     from tfcgnn.train.own_model import OwnModel
@@ -36,7 +36,7 @@ class Job:
     out: Path
     settings: Mapping[str, Any]  # those that were given, the preset among them
     example: bool = False
-    target: Sequence[str] = ()
+    roles: Roles = dataclasses.field(default_factory=Roles)
     config: Path | None = None
     fine_tune: str | None = None
     split: Path | Mapping[str, Any] | None = None
@@ -73,9 +73,11 @@ class Job:
             is_one_of_folds = run != self.out or self.fold is not None
             folds = config.data.get("folds") if is_one_of_folds else None
             split = run / SPLIT if not folds and (run / SPLIT).exists() else None
+        stored = {name: config.data.get(name) or getattr(Roles, name) for name in STORED_ROLES}
+        stored["target"] = config.target_names
         return dataclasses.replace(
             self,
-            target=self.target or config.target_names,
+            roles=Roles(**{name: getattr(self.roles, name) or stored[name] for name in stored}),
             fine_tune=self.fine_tune or config.data.get("fine_tune"),
             skip_invalid=self.skip_invalid or (run / SKIPPED).exists(),
             folds=folds,
@@ -132,7 +134,7 @@ class Job:
         settings: Settings[Any],
         base: BaseModel | None,
         say: Callable[[str], None],
-    ) -> tuple[Plan, list[splits.Split]]:
+    ) -> Plan:
         """Builds the graphs. Whatever can be checked before that long part is."""
         if base:
             base.check_settings(settings)
@@ -143,30 +145,38 @@ class Job:
             recipe = dataclasses.replace(recipe, radii=stored.radii)
         if data.prepared:
             _check_graph_settings(data.name, data.prepared.settings, settings)
-        given = splits.read_split(self.split, len(data)) if self.split else None
-        labels = labels_of(data, recipe, self.target, self.skip_invalid)
-        say(f"Read {len(data):,} rows, to learn {', '.join(labels.names)}.")
+        if self.split:
+            if self.roles.group_by and not self.resume:
+                raise InputError("give either --split or --group-by.")
+            splits.read_split(self.split, len(data))
+        labels = labels_of(data, recipe, self.roles, self.skip_invalid)
+        targets = labels.names + labels.site_names
+        say(f"Read {len(data):,} rows, to learn {', '.join(targets)}.")
         if labels.skipped:
             say(f"Left out {len(labels.skipped):,} faulty rows, which {SKIPPED} lists.")
         if unlabelled := len(data) - labels.usable.sum() - len(labels.skipped):
             say(f"Left out {unlabelled:,} rows without a value.")
         plan = Plan(data, recipe, labels, self.folds, base, self.model)
-        chosen = [given] if given else self._splits(plan, say)
-        return plan, [split.only(labels.usable) for split in chosen]
+        plan.check()
+        return plan
+
+    def splits_of(self, plan: Plan, say: Callable[[str], None]) -> list[splits.Split]:
+        return [split.only(plan.labels.usable) for split in self._splits(plan, say)]
 
     def _splits(self, plan: Plan, say: Callable[[str], None]) -> list[splits.Split]:
-        labels, seed, rows = plan.labels, plan.settings.training.seed, len(plan.data)
+        labels, rows = plan.labels, len(plan.data)
+        if given := self.split or self.earlier_split:
+            return [splits.read_split(given, rows)]
         strata = np.nan_to_num(labels.values[:, 0], nan=-1) if any(labels.classes) else None
+        rule = splits.Rule(plan.settings.training.seed, strata, plan.groups)
         if self.folds is not None:
-            every_fold = splits.fold_splits(rows, self.folds, seed, strata)
+            every_fold = splits.fold_splits(rows, self.folds, rule)
             return every_fold if self.fold is None else [every_fold[self.fold]]
-        if self.earlier_split:
-            return [splits.read_split(self.earlier_split, rows)]
         if not self.has_test_rows:
-            return [splits.validation_split(np.flatnonzero(labels.usable), seed, strata)]
+            return [splits.validation_split(labels.usable, rule)]
         if (own := Path(plan.data.name) / SPLIT).is_file():
             say(f"The split is random. To use the data's own, add --split {own}")
-        return [splits.random_split(labels.usable, seed, strata)]
+        return [splits.random_split(labels.usable, rule)]
 
 
 def _check_graph_settings(name: str, prepared: Settings[Any], wanted: Settings[Any]) -> None:

@@ -3,8 +3,10 @@
 from typing import Any, Self
 
 from tfcgnn.errors import InputError
+from tfcgnn.graph_schema.features import with_encoded_examples
 from tfcgnn.keras2 import tf
-from tfcgnn.models.own import InTargetUnits, embeddings_in, is_plain_network, mark_before_training
+from tfcgnn.models.extended import is_plain_network
+from tfcgnn.models.own import InTargetUnits, embeddings_in, mark_before_training
 from tfcgnn.runs.config import RunConfig
 from tfcgnn.runs.traced import traced_file
 from tfcgnn.serving.agreement import check_on_full_graphs
@@ -47,8 +49,10 @@ class OwnModel:
     def ops(self, config: RunConfig) -> tuple[tf.keras.Model, bytes]:
         """One member on one device, and its ops. A model that cannot be served is refused."""
         member = self.member(config, "model")
-        check_on_full_graphs(member, config.recipe)
-        return member, traced_file(member, config.recipe)
+        check_on_full_graphs(
+            lambda graph: member(with_encoded_examples(graph, config.features)), config.recipe
+        )
+        return member, traced_file(member, config)
 
     def member(self, config: RunConfig, name: str) -> tf.keras.Model:
         """The first has the instance's weights. Any others start anew."""
@@ -60,7 +64,7 @@ class OwnModel:
         else:  # a strategy needs variables that were made in its scope
             inner = self._given if is_first and not tf.distribute.has_strategy() else self._copy()
         member = InTargetUnits(inner, config.target_names, *config.scaling, name=name)
-        member(config.recipe.tensor([]))
+        member(with_encoded_examples(config.recipe.tensor([]), config.features))
         if self.instance is not None and is_first:
             self._weights = self._weights or self._given.get_weights()
             inner.set_weights(self._weights)

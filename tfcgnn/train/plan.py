@@ -10,19 +10,24 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tfcgnn.data.dataset import DataSet, Graphs
+from tfcgnn.data.groups import BY_STRUCTURE, cell_keys, composition_keys, groups_of
 from tfcgnn.data.labels import Labels
 from tfcgnn.data.splits import Split
 from tfcgnn.errors import InputError, warn
 from tfcgnn.graphs.vocabulary import Vocabulary
 from tfcgnn.models.recipe import GraphRecipe
+from tfcgnn.readers.node_kind import NodeKind
 from tfcgnn.runs.config import RunConfig, Target
 from tfcgnn.settings.fields import RuntimeSettings
 from tfcgnn.settings.resolve import Settings, names_in
 from tfcgnn.train.base_model import BaseModel
 
 if TYPE_CHECKING:
+    from tfcgnn.data.compositions import Compositions
+    from tfcgnn.data.sources import GraphSource
     from tfcgnn.train.own_model import OwnModel
 
+STORED_ROLES = ("log_target", "site_target", "features", "weights", "group_by")
 # What may differ between the workers of a run, and between its starts.
 LOCAL_FACTS = ("source", "fine_tune", *names_in(RuntimeSettings))
 
@@ -54,6 +59,48 @@ class Plan:
     def graphs(self) -> Graphs:
         return self.data.graphs(self.recipe)
 
+    @property
+    def model_name(self) -> str:
+        return "your model" if self.own_model else self.settings.preset
+
+    @functools.cached_property
+    def encoded_features(self) -> np.ndarray | None:
+        """This and the next two load TensorFlow."""
+        from tfcgnn.graph_schema.features import encoded
+
+        labels = self.labels
+        return encoded(labels.features, labels.feature_values).numpy() if labels.features else None
+
+    @functools.cached_property
+    def source(self) -> "GraphSource":
+        from tfcgnn.data.sources import GraphSource
+
+        return GraphSource(self.graphs.by_row, self.recipe, self.encoded_features)
+
+    @functools.cached_property
+    def compositions(self) -> "Compositions":
+        from tfcgnn.data.compositions import compositions_of
+
+        rows, has_elements = np.flatnonzero(self.labels.usable), self.data.node_kind == NodeKind()
+        return compositions_of(self.source.chunks(rows), rows, len(self.data), has_elements)
+
+    @functools.cached_property
+    def groups(self) -> np.ndarray | None:
+        """Rows of one structure, which features let repeat, are of one group too."""
+        by, keys = self.labels.roles.group_by, []
+        if by in BY_STRUCTURE:
+            assert by and self.compositions.amounts is not None
+            keys.append(composition_keys(self.compositions.amounts, by))
+        elif by:
+            keys.append(cell_keys(self.data.cells.columns[by]))
+        if self.labels.features:
+            keys.append(self.graphs.digests.tolist())
+        usable = self.labels.usable
+        apart = [
+            [one if usable[row] else (None, row) for row, one in enumerate(own)] for own in keys
+        ]
+        return groups_of(*apart) if keys else None
+
     @functools.cached_property
     def facts(self) -> dict[str, Any]:
         """What was trained on. It is the same for raw data and for the same data prepared."""
@@ -66,10 +113,22 @@ class Plan:
             "values": _hashed(labels.values.tobytes(), json.dumps(labels.classes).encode()),
             "fine_tune": self.base and self.base.name,
             "first_weights": self.base and self.base.digest,
+            **{name: getattr(labels.roles, name) or None for name in STORED_ROLES},
+            "other_columns": self._other_columns(),
         }
 
+    def _other_columns(self) -> str | None:
+        labels, by = self.labels, self.labels.roles.group_by
+        parts = [repr(values.tolist()).encode() for values in labels.feature_values.values()]
+        parts += [labels.weights.tobytes()] * bool(labels.roles.weights)
+        parts += [labels.sites.values.astype(np.float32).tobytes()] if labels.sites else []
+        parts += (
+            [repr(self.data.cells.columns[by]).encode()] if by and by not in BY_STRUCTURE else []
+        )
+        return _hashed(*parts) if parts else None
+
     @property
-    def _is_extensive(self) -> bool:
+    def is_extensive(self) -> bool:
         return getattr(self.settings.model, "extensive", False)
 
     def identity(self, split: Split) -> bytes:
@@ -79,10 +138,17 @@ class Plan:
         rows = [repr(part.tolist()).encode() for part in split.parts().values()]
         return _hashed(json.dumps(shared, sort_keys=True).encode(), *rows).encode()
 
-    def check(self, splits: Sequence[Split]) -> None:
-        if self._is_extensive and any(self.labels.classes):
+    def check(self) -> None:
+        roles = self.labels.roles
+        if self.is_extensive and roles.log_target:
+            raise InputError("a logarithm cannot be extensive. Give a value per atom instead.")
+        if self.own_model and roles.site_target:
+            raise InputError("site targets need a preset's model. Leave model= out.")
+        if roles.group_by in BY_STRUCTURE and self.data.node_kind != NodeKind():
+            raise InputError(f"{self.data.node_kind} have no {roles.group_by}. Group by a column.")
+        if self.is_extensive and any(self.labels.classes):
             raise InputError("a class cannot be extensive. Leave --extensive out.")
-        if self._is_extensive and self.own_model:
+        if self.is_extensive and self.own_model:
             raise InputError("extensive is up to your model's own pooling. Leave it out.")
         if self.base:
             self.base.check_data(self.data.node_kind)
@@ -92,9 +158,14 @@ class Plan:
             raise InputError(
                 f"an interval's column will be called '{taken[0]}'. Rename that target."
             )
+
+    def check_splits(self, splits: Sequence[Split]) -> None:
+        labels = self.labels
         for split in splits:
-            columns = self.labels.values[split.train].T
-            for name, column in zip(self.labels.names, columns, strict=True):
+            if not all(labels.weights[rows].any() for rows in (split.train, split.val)):
+                raise InputError("all training or all validation rows weigh 0. Check --weights.")
+            columns = [*labels.counted(split.train).T, *labels.counted_on_sites(split.train).T]
+            for name, column in zip(labels.names + labels.site_names, columns, strict=True):
                 if np.isnan(column).all():
                     raise InputError(f"no training row has a value for '{name}'. Leave it out.")
         self._warn_of_shared_graphs(splits[0])
@@ -114,14 +185,20 @@ class Plan:
     def config(self, split: Split, vocabulary: Vocabulary, atom_counts: np.ndarray) -> RunConfig:
         """Adds to the settings what they take from the training rows."""
         labels = self.labels
-        values = labels.values[split.train]
-        if self._is_extensive:
+        values = labels.counted(split.train)
+        if self.is_extensive:
             values = values / atom_counts[:, None]
-        means, scales = np.nanmean(values, axis=0), spreads(values)
-        if any(labels.classes) or not self.settings.training.scale_targets:
-            means, scales = np.zeros_like(means), np.ones_like(scales)
-        rows = zip(labels.names, means, scales, labels.classes, strict=True)
-        targets = [Target(*row) for row in rows]
+        targets = [
+            Target(
+                name,
+                *self._scaling(column, bool(classes)),
+                classes,
+                name in labels.roles.log_target,
+            )
+            for name, column, classes in zip(labels.names, values.T, labels.classes, strict=True)
+        ]
+        columns = zip(labels.site_names, labels.counted_on_sites(split.train).T, strict=True)
+        site_targets = [Target(name, *self._scaling(column, False), []) for name, column in columns]
         if self.base:
             vocabulary = self.base.joined(vocabulary)
             if self.base.has_outputs_for(targets, self.settings):
@@ -134,4 +211,11 @@ class Plan:
             self.recipe.radii,
             self.facts,
             self.own_model is not None,
+            site_targets,
+            labels.features,
         )
+
+    def _scaling(self, values: np.ndarray, has_classes: bool) -> tuple[float, float]:
+        if has_classes or not self.settings.training.scale_targets:
+            return 0.0, 1.0
+        return float(np.nanmean(values)), float(spreads(values))

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from tfcgnn.data.sources import GraphSource
+from tfcgnn.data.labels import Labels
 from tfcgnn.data.splits import Split
 from tfcgnn.data.survey import survey
 from tfcgnn.errors import InputError
@@ -15,14 +15,16 @@ from tfcgnn.runs.checkpoints import Checkpoint, last_checkpoint
 from tfcgnn.runs.config import RunConfig
 from tfcgnn.runs.predictor import Predictor
 from tfcgnn.runs.stored import StoredModel, read_metrics
-from tfcgnn.runs.weights import named_weights, weights_file
+from tfcgnn.runs.weights import named_weights
 from tfcgnn.storage import csv_text, remove, write_bytes, write_json, write_text
+from tfcgnn.train.assessment import Assessment
 from tfcgnn.train.loop.devices import Devices
 from tfcgnn.train.loop.epochs import feed_of, run_epochs, seeded
 from tfcgnn.train.loop.history import History, Task
 from tfcgnn.train.loop.recorder import write_progress
 from tfcgnn.train.messages import Listener
 from tfcgnn.train.plan import Plan
+from tfcgnn.train.report import write_report
 from tfcgnn.train.tasks.classification import Classification
 from tfcgnn.train.tasks.regression import Regression
 
@@ -40,16 +42,13 @@ class Runner:
 
     def __init__(self, plan: Plan, devices: Devices, listener: Listener, is_kept: bool) -> None:
         self.plan, self.devices, self.listener, self.is_kept = plan, devices, listener, is_kept
-        self.source = GraphSource(plan.graphs.by_row, plan.recipe)
 
     def run(self, folder: Path, split: Split, resume: bool) -> Outcome:
         plan, is_chief = self.plan, self.devices.is_chief
         checkpoint = self._shared_start(folder, resume)
-        found = survey(self.source.chunks(split.train), plan.recipe.family)
+        found = survey(plan.source.chunks(split.train), plan.recipe.family)
         config = plan.config(split, found.vocabulary, found.atom_counts)
-        kind = Classification if any(plan.labels.classes) else Regression
-        task = kind(config, plan.labels.values[split.train])
-        history = History(config.settings.training, task, checkpoint.history if checkpoint else [])
+        history = _history(config, plan.labels, split, checkpoint)
         if history.has_ended and (metrics := _metrics_if_whole(folder)):
             self.listener.say("It had finished already.")
             return Outcome(metrics if is_chief else None, None)
@@ -58,7 +57,7 @@ class Runner:
         if is_chief:
             _record_start(folder, config, plan, split, checkpoint, ops)
         if not history.has_ended:
-            feed = feed_of(plan, self.source, found, self.devices)
+            feed = feed_of(plan, found, self.devices)
             written, shown = folder if is_chief else None, self.listener.shows_progress
             run_epochs(written, config, history, feed, split, checkpoint, plan, shown)
         diverged = f"the loss became NaN or infinite in epoch {len(history.rows)}"
@@ -103,45 +102,32 @@ class Runner:
         self, folder: Path, history: History, best_epoch: int, split: Split
     ) -> dict[str, Any]:
         """With the best weights in a model of their own: on one device, and in float32."""
-        predictor, task = Predictor([StoredModel.read(folder)]), history.task
-        metrics = self._test(folder, predictor, task, split) | {"best_epoch": best_epoch}
+        predictor = Predictor([StoredModel.read(folder)])
+        assessment = Assessment(self.plan, split, predictor, history)
+        metrics = assessment.metrics() | {"best_epoch": best_epoch}
+        assessment.write_tables(folder)
         if self.is_kept:
-            from tfcgnn.train.tasks import plots  # not before the first step, as it loads slowly
-
-            curves = folder / run_folder.LEARNING_CURVES
-            plots.learning_curves(curves, pd.DataFrame(history.rows), task.measure, best_epoch)
+            metrics |= assessment.comparisons()
+            assessment.write_plots(folder, best_epoch)
+            write_report(folder, assessment, metrics)
             predictor.export(folder / run_folder.SERVING, is_the_runs=True)
         write_json(folder / run_folder.METRICS, metrics)  # last, as it marks the run as complete
         return metrics
 
-    def _test(self, folder: Path, predictor: Predictor, task: Task, split: Split) -> dict[str, Any]:
-        values, config = self.plan.labels.values, predictor.config
-        val, test = (predictor.over(self.source.chunks(rows)) for rows in (split.val, split.test))
-        if config.has_intervals:
-            coverage = config.settings.training.coverage
-            predictor.model.intervals.calibrate(val, values[split.val], coverage)
-            write_bytes(folder / run_folder.WEIGHTS, weights_file(predictor.model))
 
-        predicted, truth = predictor.columns(test), values[split.test]
-        ids = pd.DataFrame({"id": [self.plan.data.ids[row] for row in split.test]})
-        true = pd.DataFrame(task.true_values(truth)).add_suffix("_true")
-        table = pd.concat([ids, predicted, true], axis=1)
-        write_text(folder / run_folder.TEST_PREDICTIONS, csv_text(table))
-        if self.is_kept:
-            task.plot(folder, truth, predicted)
-        metrics: dict[str, Any] = {
-            "test": task.scores(truth, predicted),
-            "val": task.scores(values[split.val], predictor.columns(val)),
-            "baseline": task.baseline_scores(truth),
-        }
-        if len(test) > 1:
-            alone = [predictor.columns(member[None]) for member in test]
-            bounds = [name for target in config.targets for name in target.interval_names]
-            metrics["members"] = [
-                task.scores(truth, columns.drop(columns=bounds, errors="ignore"))
-                for columns in alone
-            ]
-        return metrics
+def _history(
+    config: RunConfig, labels: Labels, split: Split, checkpoint: Checkpoint | None
+) -> History:
+    settings, values = config.settings.training, labels.counted(split.train)
+    task: Task = (
+        Classification(config.targets, values)
+        if any(labels.classes)
+        else Regression(config.targets, settings, values)
+    )
+    site_task = None
+    if labels.sites:
+        site_task = Regression(config.site_targets, settings, labels.counted_on_sites(split.train))
+    return History(settings, task, site_task, checkpoint.history if checkpoint else [])
 
 
 def _metrics_if_whole(folder: Path) -> dict[str, Any] | None:

@@ -16,6 +16,7 @@ _OF_LENGTH = ("epochs", "patience")  # which a resumed run may change
 _DATA = {
     "graphs": "other structures or graphs",
     "values": "other target values",
+    "other_columns": "other features, weights, groups or site values",
     "first_weights": "another model to fine-tune",
 }
 

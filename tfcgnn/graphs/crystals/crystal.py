@@ -10,6 +10,7 @@ import numpy as np
 from tfcgnn.errors import InputError
 from tfcgnn.graphs.arrays import ADDED_LATER, NOT_DIGESTED, arrays_in
 from tfcgnn.graphs.crystals.angles import ANGLE_STEP, bond_angles
+from tfcgnn.graphs.crystals.elements import symbol
 from tfcgnn.graphs.crystals.periodic_sets import Arrows, near_pairs
 from tfcgnn.graphs.crystals.shells import WEIGHT_STEP
 from tfcgnn.graphs.indexing import cut, ranges, row_starts
@@ -75,6 +76,16 @@ class Sites:
         shares = self.occupancies.astype(np.float32).view(np.uint32).astype(np.int64)
         entries = scramble((self.atomic_numbers.astype(np.int64) << 32) + shares)
         return multiset_hashes(entries, self.owners, len(self))
+
+
+def site_names(sites: Sites) -> list[str]:
+    """Such as `Na`, or `Fe0.5Ni0.5` for a shared site."""
+    names = [""] * len(sites)
+    for site, number, share in zip(
+        sites.owners, sites.atomic_numbers, sites.occupancies, strict=True
+    ):
+        names[site] += symbol(number) + ("" if share == 1 else f"{round(share, 3):g}")
+    return names
 
 
 @dataclasses.dataclass(frozen=True)

@@ -97,17 +97,18 @@ class CGNN(Network):
         )
         self._create_weights(crystal_tensor([], chosen), recipe)
 
-    def embed(self, graph: tfgnn.GraphTensor) -> tf.Tensor:
-        """Each crystal's vector, of which the outputs are a linear function."""
-        self._check_schema(graph)
+    def _pooled_vector(self, graph: tfgnn.GraphTensor) -> tf.Tensor:
         # Atoms that the blocks cannot yet tell apart share their messages, unless lengths differ.
         if self.lengths is None and on_plain_cpu():
-            pooled = shared_by_kind(self._pooled, graph, in_training=True)
-        else:
-            pooled = self._pooled(graph, False)
-        return self.head(graph, state=pooled)
+            self._check_schema(graph)
+            return shared_by_kind(lambda *both: self._body(*both)[0], graph, in_training=True)
+        return super()._pooled_vector(graph)
 
-    def _pooled(self, graph: tfgnn.GraphTensor, by_kind: bool) -> tf.Tensor:
+    def _pooled_and_states(self, graph: tfgnn.GraphTensor) -> tuple[tf.Tensor, tf.Tensor]:
+        self._check_schema(graph)
+        return self._body(graph, False)
+
+    def _body(self, graph: tfgnn.GraphTensor, by_kind: bool) -> tuple[tf.Tensor, tf.Tensor]:
         after_blocks = []
         graph = updated(graph, ATOMS, self.embedding)
         if self.lengths is not None:
@@ -123,7 +124,7 @@ class CGNN(Network):
             for update in self.set_updates:
                 graph = updated(graph, _PAIRS, update)
             pooled = tf.concat([pooled, self.set_readout(graph)], axis=1)
-        return pooled
+        return pooled, graph.node_sets[ATOMS][tfgnn.HIDDEN_STATE]
 
     def _bond_states(self, graph: tfgnn.GraphTensor, *, edge_set_name: str) -> tf.Tensor:
         assert self.lengths is not None

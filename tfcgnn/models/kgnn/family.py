@@ -26,7 +26,7 @@ class KGNNFamily(Family):
 
     def graphs(self, items: Sequence[Any], recipe: GraphRecipe) -> list[Any]:
         def of_cell(crystal: Any) -> PlainGraph | InputError:
-            (bonded,) = recipe.bond_rule([crystal])
+            bonded = recipe.bond_rule([crystal])[0]
             return bonded if isinstance(bonded, InputError) else PlainGraph.of_cell(bonded)
 
         plain = [item if isinstance(item, PlainGraph) else of_cell(item) for item in items]

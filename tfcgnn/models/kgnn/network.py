@@ -124,8 +124,7 @@ class KGNN(Network):
         ]
         return [start, *convs]
 
-    def embed(self, graph: tfgnn.GraphTensor) -> tf.Tensor:
-        """Each graph's vector, of which the outputs are a linear function."""
+    def _pooled_and_states(self, graph: tfgnn.GraphTensor) -> tuple[tf.Tensor, tf.Tensor]:
         self._check_schema(graph)
         state = self.embedding(graph, node_set_name=names.NODES)
         if self.attributes is not None:
@@ -137,7 +136,7 @@ class KGNN(Network):
         for k, updates in zip(self.settings.higher_orders, self.orders, strict=True):
             for update in updates:
                 graph = updated(graph, names.sets(k), update)
-        return self.head(graph, state=self.readout(graph))
+        return self.readout(graph), graph.node_sets[names.NODES][tfgnn.HIDDEN_STATE]
 
     def get_config(self) -> dict[str, Any]:
         known, chosen = dataclasses.asdict(self.vocabulary), dataclasses.asdict(self.settings)

@@ -2,7 +2,9 @@
 
 import dataclasses
 import itertools
+import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from tfcgnn.errors import InputError
@@ -46,7 +48,12 @@ def _called(table: Table, names: tuple[str, ...]) -> list[str]:
 
 def _files_found(column: list[Any], index: FileIndex) -> tuple[int, bool]:
     """Between columns that fit as well, file names win: a row counter can fit 0.cif, 1.cif too."""
-    found = [cell for cell in map(str, column) if index.matches(cell)]
+
+    def leads_elsewhere(cell: str) -> bool:
+        path = index.find(cell)[0] if stem(cell) != cell else None
+        return isinstance(path, Path) and os.path.isfile(path)  # noqa: PTH113 (it never raises)
+
+    found = [cell for cell in map(str, column) if index.matches(cell) or leads_elsewhere(cell)]
     return len(found), any(stem(cell) != cell for cell in found)
 
 

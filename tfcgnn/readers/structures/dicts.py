@@ -130,7 +130,7 @@ def from_dict(content: Content) -> Crystal:
     return read(content)
 
 
-def _parsed(text: str) -> Any:
+def parsed(text: str) -> Any:
     if not re.match(r"[\s\[]*\{\s*'", text):
         return files.parse_json(text)
     if len(text) > MAX_LITERAL:
@@ -144,7 +144,7 @@ def _parsed(text: str) -> Any:
 
 def read_json(text: str) -> list[Crystal]:
     """From JSON, or from a dict as Python prints it: one structure, or several."""
-    content = _parsed(text)
+    content = parsed(text)
     if isinstance(content, dict) and not is_structure_dict(content):
         if isinstance(content.get("ids"), list) and "nextid" in content:  # ASE's database
             content = [content[str(row)] for row in dict.fromkeys(content["ids"])]

@@ -8,8 +8,13 @@ from pathlib import Path
 from tfcgnn.errors import InputError
 from tfcgnn.readers.structures.formats import format_of
 
-_EXTENSION = re.compile(r"(\.(m?cif|vasp|poscar|(ext)?xyz|in|pwi|json))?(\.gz)?$", re.IGNORECASE)
-_BY_PRODUCT_EXTENSION = re.compile(r"(\.(pwo|out|xml|data|lmp|lammps))?(\.gz)?$", re.IGNORECASE)
+_EXTENSION = re.compile(
+    r"(\.(m?cif|vasp|poscar|(ext)?xyz|in|pwi|json))?(\.(gz|bz2|xz))?$", re.IGNORECASE
+)
+_BY_PRODUCT_EXTENSION = re.compile(
+    r"(\.(pwo|out|xml|data|lmp|lammps))?(\.(gz|bz2|xz))?$", re.IGNORECASE
+)
+_COMPRESSION = re.compile(r"\.(gz|bz2|xz)$", re.IGNORECASE)
 _NUMBERED = re.compile(r"(.+)#(\d{1,9})")
 _FLOAT = re.compile(r"[0-9]+\.[0-9]+([eE]\+?[0-9]+)?")  # as np.savetxt and pandas write whole ids
 _EXACT_FLOATS = 2**53
@@ -62,7 +67,7 @@ class FileIndex:
         for relative in _relative_names(folder):
             if not (known := format_of(path := folder / relative)):
                 continue
-            exact = {relative, relative.removesuffix(".gz"), stem(relative)}
+            exact = {relative, _COMPRESSION.sub("", relative), stem(relative)}
             loose = {path.name, stem(path.name), relative.split("/")[0]}
             folded = {name.casefold() for name in exact | loose}
             for level, names in enumerate((exact, loose, folded), 3 * known.is_by_product):

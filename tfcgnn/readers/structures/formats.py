@@ -91,7 +91,7 @@ def format_of(path: Path | str) -> Format | None:
     return FORMATS[int(match.lastgroup[1:])] if match and match.lastgroup else None
 
 
-def _format_of_text(text: str) -> Format:
+def format_of_text(text: str) -> Format:
     if text.lstrip().startswith("{"):
         return JSON
     if _CIF_SITES.search(text):
@@ -136,7 +136,7 @@ def _read(source: Any) -> list[Crystal]:
             )
         return _parse(structure_text(source, known), known)
     if isinstance(source, str):
-        return _parse(source, _format_of_text(unix_lines(source)))
+        return _parse(source, format_of_text(unix_lines(source)))
     with files.library_errors("a structure"):
         if isinstance(source, IStructure | IMolecule):
             return [objects.from_structure(source)]

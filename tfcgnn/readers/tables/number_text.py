@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+LARGEST = 1e30  # float32 must hold it
 _MISSING = frozenset(
     [
         "",

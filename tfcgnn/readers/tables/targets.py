@@ -10,7 +10,6 @@ from tfcgnn.readers.tables import number_text
 from tfcgnn.readers.tables.table import Table, is_list, key
 from tfcgnn.settings.resolve import suggestion
 
-_LARGEST = 1e30  # float32 must hold it
 _WILD = 10  # times the width of the middle 90% of the values
 
 
@@ -70,7 +69,9 @@ def choose_targets(table: Table, wanted: Sequence[str]) -> list[str]:
     return chosen
 
 
-def numbers_in(table: Table, name: str) -> tuple[np.ndarray, dict[int, str]]:
+def numbers_in(
+    table: Table, name: str, warns_of_outliers: bool = True
+) -> tuple[np.ndarray, dict[int, str]]:
     """The column's values, with NaN for empty cells, and what is wrong with which rows."""
     column = table.columns[name]
     if _filled(column) and not any(map(number_text.is_number, column)):
@@ -82,14 +83,18 @@ def numbers_in(table: Table, name: str) -> tuple[np.ndarray, dict[int, str]]:
     _check_decimal_mark(table, name)
     values, problems = np.full(len(column), np.nan), {}
     for row, cell in enumerate(column):
-        if number_text.is_number(cell) and abs(value := number_text.number(cell)) < _LARGEST:
+        if (
+            number_text.is_number(cell)
+            and abs(value := number_text.number(cell)) < number_text.LARGEST
+        ):
             values[row] = value
         elif not number_text.is_missing(cell):
             problems[row] = (
                 f"{table.places[row]}: '{str(cell)[:40]}' in column '{name}' is not a usable "
                 "number. Write a plain number, or leave the cell empty."
             )
-    _warn_of_outliers(table, name, values)
+    if warns_of_outliers:
+        _warn_of_outliers(table, name, values)
     return values, problems
 
 

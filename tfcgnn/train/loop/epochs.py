@@ -11,7 +11,6 @@ import numpy as np
 
 from tfcgnn.data.feed import Feed
 from tfcgnn.data.padding import Padding
-from tfcgnn.data.sources import GraphSource
 from tfcgnn.data.splits import Split
 from tfcgnn.data.survey import Survey
 from tfcgnn.keras2 import tf
@@ -31,11 +30,11 @@ from tfcgnn.train.transfer import freeze_body, transfer
 _STEPS_PER_CALL = 32  # each return to Python costs about a millisecond
 
 
-def feed_of(plan: Plan, source: GraphSource, found: Survey, devices: Devices) -> Feed:
+def feed_of(plan: Plan, found: Survey, devices: Devices) -> Feed:
     runtime, batch_size = plan.settings.runtime, plan.settings.training.batch_size
     largest_share = math.ceil(min(batch_size, len(plan.data)) / devices.replicas)
     padding = Padding(found.sizes, largest_share) if runtime.xla or runtime.pad_batches else None
-    return Feed(source, plan.labels.values, batch_size, devices.strategy, padding)
+    return Feed(plan.source, plan.labels, batch_size, devices.strategy, padding)
 
 
 @contextlib.contextmanager
@@ -98,7 +97,9 @@ def run_epochs(
             transfer(trained, network, base.has_outputs_for(config.targets, config.settings))
         if settings.freeze_body:
             freeze_body(network)
-        trainer = Trainer(network, history.task.objective, len(config.targets), runtime.xla)
+        trainer = Trainer(
+            network, [task.objective for task in history.tasks], len(history.targets), runtime.xla
+        )
         optimizer = make_optimizer(settings, schedule, network.trainable_weights)
         trainer.compile(optimizer, steps_per_execution=_STEPS_PER_CALL)
         variables = _state(network, optimizer)

@@ -13,9 +13,13 @@ Task = Regression | Classification
 
 
 class History:
-    def __init__(self, settings: TrainingSettings, task: Task, rows: list[Row]) -> None:
+    def __init__(
+        self, settings: TrainingSettings, task: Task, site_task: Regression | None, rows: list[Row]
+    ) -> None:
         self._settings = settings
-        self.task = task
+        self.task, self.site_task = task, site_task
+        self.tasks = [task, site_task] if site_task else [task]
+        self.targets = [name for one in self.tasks for name in one.names]
         self.rows = list(rows)
         self.best = min(rows, key=task.badness, default=None)
 
@@ -40,12 +44,12 @@ class History:
         """With several targets, the measure is the mean of theirs, each in the task's units."""
         row: Row = {}
         each: Row = {}
-        targets = self.task.names
+        targets, units = self.targets, np.concatenate([one.units for one in self.tasks])
         for part in ("", "val_"):
             column = part + self.task.measure
             values = np.array([logs[f"{part}target_{i}"] for i in range(len(targets))])
             row[f"{part}loss"], row[column] = logs[f"{part}loss"], values[0]
             if len(values) > 1:
-                row[column] = np.nanmean(values / self.task.units)
+                row[column] = np.nanmean(values / units)
                 each |= {f"{column}_{name}": v for name, v in zip(targets, values, strict=True)}
         return {name: float(value) for name, value in (row | each).items()}

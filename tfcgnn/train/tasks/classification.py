@@ -1,13 +1,11 @@
 """Classification as a task: its loss, what picks the best epoch, and its test report."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tfcgnn.runs.config import RunConfig, Target
-from tfcgnn.runs.folder import CONFUSION
+from tfcgnn.runs.config import Target
 from tfcgnn.train.tasks.objectives import class_objective
 
 
@@ -15,15 +13,16 @@ class Classification:
     """The values of a target are the positions of its classes."""
 
     measure = "accuracy"
+    error_name = "Chance given to wrong classes"
 
-    def __init__(self, config: RunConfig, training_values: np.ndarray) -> None:
-        self._targets = config.targets
+    def __init__(self, targets: list[Target], training_values: np.ndarray) -> None:
+        self._targets = targets
         self._commonest = [
             np.bincount(column[~np.isnan(column)].astype(int)).argmax()
             for column in training_values.T
         ]
         sizes = [target.size for target in self._targets]
-        self.names = config.target_names
+        self.names = [target.name for target in targets]
         self.objective = class_objective(sizes)
         self.units = np.ones(len(sizes))
 
@@ -51,9 +50,19 @@ class Classification:
             for target, true in zip(self._targets, truth.T, strict=True)
         }
 
-    def plot(self, folder: Path, truth: np.ndarray, predicted: pd.DataFrame) -> None:
-        from tfcgnn.train.tasks import plots
+    def errors(self, truth: np.ndarray, predicted: pd.DataFrame) -> dict[str, np.ndarray]:
+        """The probability that each row's wrong classes were given."""
+        errors = {}
+        for target, true in zip(self._targets, truth.T, strict=True):
+            right = _probabilities(target, predicted)[
+                np.arange(len(true)), np.nan_to_num(true).astype(int)
+            ]
+            errors[target.name] = np.where(np.isnan(true), np.nan, 1 - right)
+        return errors
 
+    def confusions(
+        self, truth: np.ndarray, predicted: pd.DataFrame
+    ) -> dict[str, tuple[list[str], np.ndarray]]:
         matrices = {}
         for target, true in zip(self._targets, truth.T, strict=True):
             known, count = ~np.isnan(true), len(target.classes)
@@ -61,7 +70,7 @@ class Classification:
             counts = np.zeros((count, count), int)
             np.add.at(counts, (true[known].astype(int), guesses[known]), 1)
             matrices[target.name] = target.classes, counts
-        plots.confusion(folder / CONFUSION, matrices)
+        return matrices
 
 
 def _probabilities(target: Target, predicted: pd.DataFrame) -> np.ndarray:

@@ -43,16 +43,17 @@ def class_objective(sizes: list[int]) -> Objective:
 
 
 class RunningMeans(tf.keras.metrics.Metric):
-    """Over the filled cells: the mean `loss`, and each target's measure as `target_0` and so on."""
+    """By the cells' weights: the mean `loss`, and each target's measure as `target_0` and so on."""
 
     def __init__(self, targets: int) -> None:
         super().__init__(name="running_means", dtype=tf.float64)
         self.sums = self.add_weight("sums", (3, targets), initializer="zeros")
 
-    def update_state(self, targets: tf.Tensor, losses: tf.Tensor, measures: tf.Tensor) -> None:
-        filled = tf.cast(~tf.math.is_nan(targets), losses.dtype)
-        cells = tf.cast(tf.stack([filled, losses, measures]), self.dtype)
-        self.sums.assign_add(tf.reduce_sum(cells, axis=1))
+    def update_state(self, *groups: tuple[tf.Tensor, tf.Tensor, tf.Tensor]) -> None:
+        """Each group of targets has its cells' weights, losses and measures."""
+        cells = [tf.stack([w, w * losses, w * measures]) for w, losses, measures in groups]
+        sums = [tf.reduce_sum(tf.cast(group, self.dtype), axis=1) for group in cells]
+        self.sums.assign_add(tf.concat(sums, axis=1))
 
     def result(self) -> dict[str, tf.Tensor]:
         counts, losses, measures = tf.unstack(tf.convert_to_tensor(self.sums))

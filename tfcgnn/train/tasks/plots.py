@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Container, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, MaxNLocator
 
+from tfcgnn.errors import WARNING_FILTERS
 from tfcgnn.storage import atomic
 
 _PANEL_INCHES = 4.5
@@ -27,7 +29,7 @@ def _panels(count: int) -> tuple[Figure, list[Axes]]:
 
 def _save(figure: Figure, path: Path) -> None:
     # Matplotlib warns of each letter of a target's name that its font lacks.
-    with atomic(path) as draft, warnings.catch_warnings(action="ignore"):
+    with atomic(path) as draft, WARNING_FILTERS, warnings.catch_warnings(action="ignore"):
         figure.savefig(draft, dpi=130)
 
 
@@ -54,14 +56,16 @@ class _PlainLogFormatter(LogFormatter):
         return f"{x:g}" if super().__call__(x, pos) else ""
 
 
-def parity(path: Path, names: list[str], truth: np.ndarray, predicted: np.ndarray) -> None:
-    figure, panels = _panels(len(names))
-    for axes, name, true, guess in zip(panels, names, truth.T, predicted.T, strict=True):
+def parity(path: Path, pairs: Mapping[str, np.ndarray], logarithmic: Container[str]) -> None:
+    figure, panels = _panels(len(pairs))
+    for axes, (name, (true, guess)) in zip(panels, pairs.items(), strict=True):
         known = ~np.isnan(true)
         axes.scatter(true[known], guess[known], s=10, alpha=0.5, linewidths=0)
         axes.set_title(name, parse_math=False)
         axes.set(xlabel="True (test rows)", ylabel="Predicted")
         if known.any():
+            if name in logarithmic:
+                axes.set(xscale="log", yscale="log")
             low, high = np.sort([*axes.get_xlim(), *axes.get_ylim()])[[0, -1]]
             axes.plot([low, high], [low, high], color="grey", linewidth=1)
             axes.set(xlim=(low, high), ylim=(low, high), aspect="equal")

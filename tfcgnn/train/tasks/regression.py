@@ -1,63 +1,72 @@
-"""Regression as a task: its loss, what picks the best epoch, and its test report."""
+"""Regression as a task: its loss, what picks the best epoch, and its scores."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tfcgnn.runs.config import RunConfig
-from tfcgnn.runs.folder import PARITY
+from tfcgnn.runs.config import Target
+from tfcgnn.settings.fields import TrainingSettings
 from tfcgnn.train.plan import spreads
 from tfcgnn.train.tasks.objectives import regression_objective
 
+Scores = dict[str, dict[str, Any]]
+
 
 class Regression:
-    measure = "mae"
+    """True values come as they are learned, and predictions in the targets' own units."""
 
-    def __init__(self, config: RunConfig, training_values: np.ndarray) -> None:
-        self.names = config.target_names
-        self._with_intervals = config.targets if config.has_intervals else []
+    measure = "mae"
+    error_name = "MAE"
+
+    def __init__(
+        self, targets: list[Target], settings: TrainingSettings, training_values: np.ndarray
+    ) -> None:
+        self._targets = targets
+        self.names = [target.name for target in targets]
         self._means = np.nanmean(training_values, axis=0)
         self.units = spreads(training_values)
-        settings = config.settings.training
         scales = self.units if settings.scale_targets else np.ones_like(self.units)
         self.objective = regression_objective(settings, scales)
 
     def badness(self, row: dict[str, float]) -> tuple[float, ...]:
         return (row["val_mae"],)
 
-    def scores(self, truth: np.ndarray, predicted: pd.DataFrame) -> dict[str, dict[str, Any]]:
-        scores = _errors(self.names, truth, predicted[self.names].to_numpy(float))
-        for target, true in zip(self._with_intervals, truth.T, strict=False):
-            if target.interval_names[0] in predicted:
+    def true_values(self, truth: np.ndarray) -> dict[str, Any]:
+        return {t.name: t.in_units(true) for t, true in zip(self._targets, truth.T, strict=True)}
+
+    def pairs(self, truth: np.ndarray, predicted: pd.DataFrame) -> dict[str, np.ndarray]:
+        """Each target's true and predicted values."""
+        true = self.true_values(truth)
+        return {name: np.array([true[name], predicted[name].to_numpy(float)]) for name in true}
+
+    def errors(self, truth: np.ndarray, predicted: pd.DataFrame) -> dict[str, np.ndarray]:
+        return {
+            name: np.abs(np.subtract(*pair)) for name, pair in self.pairs(truth, predicted).items()
+        }
+
+    def scores(self, truth: np.ndarray, predicted: pd.DataFrame) -> Scores:
+        scores: Scores = {}
+        for target, (true, guess) in zip(
+            self._targets, self.pairs(truth, predicted).values(), strict=True
+        ):
+            known = ~np.isnan(true)
+            errors = np.abs(true - guess)[known]
+            square = _mean(errors**2)
+            scores[target.name] = own = {"mae": _mean(errors), "rmse": square and square**0.5}
+            if target.is_log:
+                with np.errstate(divide="ignore"):
+                    own["log10_mae"] = _mean(np.abs(np.log10(guess / true))[known])
+            if not set(target.interval_names) - (set(predicted) - set(self.names)):
                 lower, upper = predicted[target.interval_names].to_numpy(float).T
-                held = ((lower <= true) & (true <= upper))[~np.isnan(true)]
-                scores[target.name]["coverage"] = float(held.mean()) if len(held) else None
+                own["coverage"] = _mean(((lower <= true) & (true <= upper))[known])
         return scores
 
-    def baseline_scores(self, truth: np.ndarray) -> dict[str, dict[str, Any]]:
+    def baseline_scores(self, truth: np.ndarray) -> Scores:
         """Those of always guessing the mean of the training rows."""
-        return _errors(self.names, truth, np.broadcast_to(self._means, truth.shape))
-
-    def true_values(self, truth: np.ndarray) -> dict[str, Any]:
-        return dict(zip(self.names, truth.T, strict=True))
-
-    def plot(self, folder: Path, truth: np.ndarray, predicted: pd.DataFrame) -> None:
-        from tfcgnn.train.tasks import plots
-
-        plots.parity(folder / PARITY, self.names, truth, predicted[self.names].to_numpy(float))
+        guesses = self.true_values(np.broadcast_to(self._means, truth.shape))
+        return self.scores(truth, pd.DataFrame(guesses))
 
 
-def _errors(names: list[str], truth: np.ndarray, guesses: np.ndarray) -> dict[str, dict[str, Any]]:
-    from sklearn.metrics import mean_absolute_error, root_mean_squared_error
-
-    scores = {}
-    for name, true, guess in zip(names, truth.T, guesses.T, strict=True):
-        known = ~np.isnan(true)
-        measurable = known.any() and np.isfinite(guess[known]).all()
-        scores[name] = {
-            key: float(metric(true[known], guess[known])) if measurable else None
-            for key, metric in (("mae", mean_absolute_error), ("rmse", root_mean_squared_error))
-        }
-    return scores
+def _mean(values: np.ndarray) -> float | None:
+    return float(values.mean()) if len(values) and np.isfinite(values).all() else None
