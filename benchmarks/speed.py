@@ -5,6 +5,10 @@
 DATA holds the folders cgnn-format, mp, tu/NCI1 and tu/IMDB-BINARY. PATH is a copy of
 github.com/Tony-Y/cgnn. INTERPRETER is a Python that can run it and has PyTorch Geometric. Run this
 on an otherwise idle machine.
+
+    python benchmarks/speed.py DATA --release PATH
+
+That instead holds this code beside another checkout of tfcgnn, and needs no other peer.
 """
 
 import argparse
@@ -118,10 +122,11 @@ class Bench:
             times.append(time.perf_counter() - started)
         return times
 
-    def our_epochs(self, *flags: object) -> tuple[list[float], float]:
+    def our_epochs(self, *flags: object, **variables: str) -> tuple[list[float], float]:
         """The epochs after the first, and the seconds to the first step."""
-        run, started = self.folder / "run", time.time()
-        self.output_of(ours("train"), *flags, "--epochs", self.epochs, "--out", run, "--overwrite")
+        shutil.rmtree(run := self.folder / "run", ignore_errors=True)
+        started = time.time()
+        self.output_of(ours("train"), *flags, "--epochs", self.epochs, "--out", run, **variables)
         first, *later = pd.read_csv(run / "history.csv")["seconds"]
         written = (run / "history.csv").stat().st_mtime
         return later, written - started - sum(later) - min(first, statistics.median(later))
@@ -171,10 +176,42 @@ class Bench:
             remark = f"First step after {start:.0f} s" * (form == "edge_index")
             yield Result(f"Epoch, `1-2-3-gnn`, {name}", f"PyG, `{form}`", theirs, epochs, remark)
 
-    def predict(self) -> Iterator[Result]:
+    def copied(self, count: int) -> Path:
         (cifs := self.folder / "cifs").mkdir()
-        for path in self.crystals(PREDICTED):
+        for path in self.crystals(count):
             shutil.copy(path, cifs)
+        return cifs
+
+    def beside(self, release: Path) -> Iterator[Result]:
+        """The two take turns, in the order ABBA, as the machine drifts."""
+        data, cifs = self.data / "cgnn-format", self.copied(PREDICTED)
+        crystals = [data, "--target", TARGET, "--split", data / "split.json", "--preset"]
+
+        def epochs(*flags: object) -> Callable[..., list[float]]:
+            return lambda **variables: self.our_epochs(*flags, **variables)[0]
+
+        def graphs(**variables: str) -> list[float]:
+            script = Path(__file__).absolute().with_name("graph_building.py")
+            printed = self.output_of(sys.executable, script, *self.crystals(BUILT), **variables)
+            return [*map(float, printed.split())]
+
+        def predictions(**variables: str) -> list[float]:
+            started = time.perf_counter()
+            self.output_of(ours("predict"), "formation_energy", cifs, **variables)
+            return [time.perf_counter() - started]
+
+        works = {f"Epoch, `{name}`": epochs(*crystals, name) for name in list(CGNNS)[:3]} | {
+            "Epoch, `1-2-3-gnn`, NCI1": epochs(self.data / "tu" / "NCI1"),
+            "A structure to its graph": graphs,
+            f"`tfcgnn-predict`, {PREDICTED:,} CIFs": predictions,
+        }
+        for name, work in works.items():
+            here = Path(__file__).absolute().parent.parent
+            times = [work(PYTHONPATH=str(code)) for code in (release, here, here, release)]
+            yield Result(name, release.name, times[0] + times[3], times[1] + times[2])
+
+    def predict(self) -> Iterator[Result]:
+        cifs = self.copied(PREDICTED)
         theirs = self.wall_times(lambda: self.peer_times("pymatgen_parse.py", cifs))
         times = self.wall_times(lambda: self.output_of(ours("predict"), "formation_energy", cifs))
         yield Result(f"`tfcgnn-predict`, {PREDICTED:,} CIFs", "pymatgen, parsing", theirs, times)
@@ -191,18 +228,22 @@ WORK: dict[str, Callable[[Bench], Iterator[Result]]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--original", type=Path, required=True)
+    peers = parser.add_mutually_exclusive_group(required=True)
+    peers.add_argument("--original", type=Path)
+    peers.add_argument("--release", type=Path)
     parser.add_argument("--python", type=Path, default=Path(sys.executable))
     parser.add_argument("--repeats", type=int, default=3, help="of each timing")
     parser.add_argument("--only", nargs="+", choices=WORK, default=list(WORK))
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", module="pymatgen")
-    paths = [path.absolute() for path in (arguments.data, arguments.original, arguments.python)]
+    peer = arguments.original or arguments.release
+    paths = [path.absolute() for path in (arguments.data, peer, arguments.python)]
 
     print("| Work | Peer | Peer, s | tfcgnn, s | Ratio | Also |\n|---|---|---|---|---|---|")
-    for name in arguments.only:
+    beside = functools.partial(Bench.beside, release=peer.absolute())
+    for work in [beside] if arguments.release else [WORK[name] for name in arguments.only]:
         with tempfile.TemporaryDirectory() as folder:
-            for result in WORK[name](Bench(*paths, arguments.repeats, Path(folder))):
+            for result in work(Bench(*paths, arguments.repeats, Path(folder))):
                 print(result, flush=True)
 
 
