@@ -12,6 +12,18 @@ def test_it_prints_the_contents_and_neighbours_and_draws(tmp_path, capsys):
     assert "SrTiO3: Sr1 Ti1 O3" in (tmp_path / "graphs.svg").read_text()
 
 
+def test_it_shows_the_weights_of_fading_neighbours(tmp_path, capsys):
+    plot = tmp_path / "graphs.svg"
+    assert (
+        main([str(ROOT / "examples/NaCl.cif"), "--preset", "cgnn-smooth", "--plot", str(plot)]) == 0
+    )
+    # The reach is 1.25 (1 + sqrt(2)) / 2 bonds, so the second shell weighs 0.1128.
+    first, second = capsys.readouterr().out.splitlines()[2:4]
+    assert "0 Na <- 6 Cl at 2.82 angstrom, weight 1.00" in first
+    assert "12 Na at 3.99 angstrom, weight 0.11" in second
+    assert "<!-- 1.35 -->" in plot.read_text()
+
+
 def test_it_summarises_a_data_set(cif_folder, capsys):
     assert main([str(cif_folder)]) == 0
     printed = capsys.readouterr().out

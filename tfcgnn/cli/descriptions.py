@@ -1,6 +1,7 @@
 """Crystals and data sets in words."""
 
 import collections
+import math
 import textwrap
 from collections.abc import Sequence
 
@@ -21,20 +22,34 @@ def contents(sites: Sites) -> str:
 
 def crystal(name: str, bonded: BondedSites) -> str:
     names, reduced = site_names(bonded.sites), bonded.quotient()
-    neighbours: list[list[int]] = [[] for _ in names]
-    for sender, receiver in zip(bonded.senders.tolist(), bonded.receivers, strict=True):
-        neighbours[receiver].append(sender)
+    bonds_of: list[list[int]] = [[] for _ in names]
+    for bond, receiver in enumerate(bonded.receivers.tolist()):
+        bonds_of[receiver].append(bond)
     lines = [
         f"{name}: {contents(bonded.sites)}",
         f"  sites: {len(names)} ({len(reduced.sites)} distinct), bonds: {len(bonded.senders)}",
     ]
-    for site, senders in enumerate(neighbours):
-        kinds = collections.Counter(names[sender] for sender in senders)
-        counted = ", ".join(f"{count} {kind}" for kind, count in kinds.items())
-        which = " ".join(map(str, sorted(senders)))
-        found = f"{counted} (sites {which})" if senders else "no neighbours"
-        lines.append(f"  {site:>4} {names[site]:<2} <- {found}")
+    for site, bonds in enumerate(bonds_of):
+        start = f"  {site:>4} {names[site]:<2} <- "
+        groups = []
+        for geometry, senders in _shells(bonded, bonds).items():
+            kinds = collections.Counter(names[sender] for sender in senders)
+            counted = ", ".join(f"{count} {kind}" for kind, count in kinds.items())
+            groups.append(f"{counted}{geometry} (sites {' '.join(map(str, sorted(senders)))})")
+        lines.append(start + (f"\n{' ' * len(start)}".join(groups) or "no neighbours"))
     return "\n".join(lines)
+
+
+def _shells(bonded: BondedSites, bonds: list[int]) -> dict[str, list[int]]:
+    """The bonds' senders: by distance and weight where they fade, and otherwise all together."""
+    shells = collections.defaultdict(list)
+    for bond in bonds:
+        geometry = ""
+        if bonded.weights is not None and bonded.vectors is not None:
+            distance = math.hypot(*bonded.vectors[bond])
+            geometry = f" at {distance:.2f} angstrom, weight {bonded.weights[bond]:.2f}"
+        shells[geometry].append(int(bonded.senders[bond]))
+    return shells
 
 
 def summary(name: str, found: Inspection) -> str:
@@ -63,10 +78,12 @@ def _of_crystals(crystals: Sequence[BondedSites]) -> list[str]:
     sizes = np.array([len(bonded.sites) for bonded in crystals])
     alone = sizes - [len(np.unique(bonded.receivers)) for bonded in crystals]
     bonds = sum(len(bonded.senders) for bonded in crystals)
+    weights = [bonded.weights.sum() for bonded in crystals if bonded.weights is not None]
+    weighing = f", of total weight {sum(weights) / sizes.sum():.1f}" if weights else ""
     return [
         f"elements ({len(holders)}), with the crystals that hold each: {elements}",
         f"sites per cell: {sizes.min()} to {sizes.max()}, median {np.median(sizes):g}",
-        f"neighbours per site: {bonds / sizes.sum():.1f} on average",
+        f"neighbours per site: {bonds / sizes.sum():.1f} on average{weighing}",
         f"atoms without neighbours: {alone.sum():,}, in {np.count_nonzero(alone):,} crystals",
     ]
 

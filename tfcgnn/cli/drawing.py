@@ -1,5 +1,6 @@
 """Pictures of crystal graphs."""
 
+import collections
 import math
 import warnings
 from collections.abc import Sequence
@@ -36,7 +37,8 @@ def draw(path: Path, crystals: Sequence[tuple[str, BondedSites]]) -> None:
         _draw_graph(axes, bonded.quotient())
     figure.supxlabel(
         "A node is a class of equivalent sites (x their number).\n"
-        "An arrow gives the number of such neighbours of one site at its head.",
+        "An arrow gives the number of such neighbours of one site at its head,\n"
+        "or their total weight where they fade.",
         fontsize=9,
     )
     with atomic(path) as draft:
@@ -51,7 +53,11 @@ def _draw_graph(axes: Axes, graph: CrystalGraph) -> None:
     network = nx.DiGraph()
     network.add_nodes_from(range(len(names)))
     edges = zip(graph.senders.tolist(), graph.receivers.tolist(), strict=True)
-    counts = dict(zip(edges, graph.bond_multiplicity.tolist(), strict=True))
+    weights = graph.bond_multiplicity * (graph.weights if graph.weights.size else 1)
+    totals: dict[tuple[int, int], float] = collections.defaultdict(float)
+    for edge, weight in zip(edges, weights.tolist(), strict=True):
+        totals[edge] += weight
+    counts = {edge: f"{round(total, 2):g}" for edge, total in totals.items()}
     network.add_edges_from(counts)
     places = nx.kamada_kawai_layout(network.to_undirected())
     kinds = sorted(set(names))

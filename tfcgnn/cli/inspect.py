@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tfcgnn.cli import console
+from tfcgnn.cli.setting_flags import given_settings
 from tfcgnn.errors import InputError
 
 
@@ -19,6 +20,7 @@ def parser() -> console.Parser:
     add("--sites", action="store_true", help="list the sites of a folder or a data set too")
     add("--plot", type=Path, metavar="FILE", help="draw the graphs, as .png, .svg or .pdf")
     add("--overwrite", action="store_true", help="replace the file that --plot names")
+    add("--preset", default=argparse.SUPPRESS, metavar="NAME", help="whose bonds to show (cgnn)")
     add("--config", type=Path, metavar="FILE", help="bond settings, or the config.json of a run")
     console.add_table_arguments(parser)
     return parser
@@ -33,10 +35,8 @@ def _command(arguments: argparse.Namespace) -> int:
         console.check_new_file(arguments.plot, "--plot", arguments.overwrite)
         if arguments.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
             raise InputError(f"{arguments.plot}: --plot must end in .png, .svg or .pdf.")
-    rule, options = (
-        bond_rule_in(arguments.config),
-        TableOptions(arguments.encoding, arguments.id_column),
-    )
+    rule = bond_rule_in(arguments.config, given_settings(arguments))
+    options = TableOptions(arguments.encoding, arguments.id_column)
 
     shown, problems = [], []
     for path in arguments.inputs:

@@ -1,7 +1,7 @@
 """What was read from one input, to show to its user."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -34,8 +34,8 @@ class Inspection:
     problems: list[str] = dataclasses.field(default_factory=list)
 
 
-def bond_rule_in(config: Path | None) -> BondRule:
-    return BondRule(resolve(changes_from(config, {})).graph)
+def bond_rule_in(config: Path | None, given: Mapping[str, Any]) -> BondRule:
+    return BondRule(resolve(changes_from(config, given)).graph)
 
 
 def inspected(path: Path, rule: BondRule, options: TableOptions) -> Inspection:
