@@ -17,7 +17,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="extended XYZ with the array dft_magmom")
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--config", type=Path, help="settings other than the defaults")
+    parser.add_argument("--epochs", type=int, default=30)
     arguments = parser.parse_args()
 
     frames = ase.io.read(arguments.data, ":")
@@ -27,7 +27,7 @@ def main() -> None:
     trained = tfcgnn.fit(
         table,
         out=arguments.out,
-        config=arguments.config,
+        epochs=arguments.epochs,
         site_target="moment",
         group_by="formula",
         preset="cgnn-smooth",

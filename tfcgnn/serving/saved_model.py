@@ -46,9 +46,9 @@ def write_version(
 
     def add(names: tuple[str, str], specs: Any, build: Any, request: Mapping[str, Any]) -> None:
         """The signatures of one kind of input, which share one trace of the graph's building."""
-        both = _function(lambda inputs: apply(build(inputs)), specs)
+        both = _function(lambda inputs: apply(build(inputs)), specs).get_concrete_function()
         parts = [lambda inputs: both(inputs)[0], lambda inputs: {"embedding": both(inputs)[1]}]
-        has_embedding = both.get_concrete_function().structured_outputs[1] is not None
+        has_embedding = both.structured_outputs[1] is not None
         for name, part in zip(names[: 1 + has_embedding], parts, strict=False):
             signatures[name], requests[name] = _function(part, specs), request
             setattr(archive, name, signatures[name])  # so that Keras 3 can pass it a dict
