@@ -16,7 +16,7 @@ def test_intervals_cover_as_asked_and_widen_with_the_spread():
     members, truth = rng.normal(0, noise, (5, 4000, 2)), rng.normal(0, noise)
     truth[::3, 1] = np.nan
     intervals = Intervals(2, "intervals")
-    intervals.calibrate(members[:, :2000], truth[:2000], 0.8)
+    intervals.calibrate(members[:, :2000], abs(members.mean(axis=0) - truth)[:2000], 0.8)
     margins = intervals(members[:, 2000:]).numpy()
     errors = np.abs(members.mean(axis=0) - truth)[2000:]
     held = np.sum(errors <= margins, axis=0) / np.isfinite(errors).sum(axis=0)

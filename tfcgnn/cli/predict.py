@@ -18,7 +18,7 @@ def parser() -> console.Parser:
     add(
         "model",
         metavar="MODEL",
-        help="a run folder, or formation_energy, formation_energy_distance or band_gap",
+        help="a run folder, or materials, formation_energy, formation_energy_distance or band_gap",
     )
     add("inputs", nargs="+", type=Path, metavar="INPUT", help="structure files, folders, data sets")
     add("--out", type=Path, metavar="FILE", help="write the CSV to this new file instead")
@@ -27,12 +27,21 @@ def parser() -> console.Parser:
     add("--sites", action="store_true", help="a row for each site, with the site targets")
     add("--explain", action="store_true", help="a row for each site, with its share of each target")
     add("--plot", type=Path, metavar="FILE", help="draw those on the structures: .png, .svg, .pdf")
+    add(
+        "--hull",
+        nargs="?",
+        const=True,
+        type=Path,
+        metavar="TABLE",
+        help="add e_above_hull and decomposes_to; TABLE has formulas and formation energies",
+    )
     console.add_table_arguments(parser)
     return parser
 
 
 def _command(arguments: argparse.Namespace) -> int:
     from tfcgnn.readers.layouts.data_sets import TableOptions
+    from tfcgnn.runs.hull import Hull
     from tfcgnn.runs.prediction import Wanted, check_not_an_input, inputs_for, predictions
     from tfcgnn.runs.stored import find_model, read_models
     from tfcgnn.storage import atomic, csv_text
@@ -48,13 +57,15 @@ def _command(arguments: argparse.Namespace) -> int:
             console.check_new_file(path, flag, arguments.overwrite)
     models = read_models(find_model(arguments.model))
     options = TableOptions(arguments.encoding, arguments.id_column)
-    asked = Wanted(arguments.embeddings, arguments.sites, arguments.explain, arguments.plot)
+    hull = arguments.hull and Hull.for_model(models[0], arguments.hull, arguments.encoding)
+    asked = Wanted(arguments.embeddings, arguments.sites, arguments.explain, arguments.plot, hull)
     wanted = asked.of(models[0].config)
     data = inputs_for(models[0].config, arguments.inputs, options)
     with contextlib.ExitStack() as stack:
         stream = sys.stdout
         if out:
-            check_not_an_input(out, arguments.inputs, data, models)
+            table = [arguments.hull] if isinstance(arguments.hull, Path) else []
+            check_not_an_input(out, [*arguments.inputs, *table], data, models)
             draft = stack.enter_context(atomic(out))
             stream = stack.enter_context(draft.open("w", encoding="utf-8", newline=""))
         parts = predictions(models, data, wanted, on_problem)

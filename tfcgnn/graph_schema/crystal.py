@@ -88,4 +88,10 @@ def crystal_tensor(
         orders = [graph.orders[0] for graph in graphs]
         sets, links = order_pieces(2, orders, (names.ATOMS, atoms), "local")
         node_sets, edge_sets = node_sets | sets, edge_sets | links
-    return tfgnn.GraphTensor.from_pieces(node_sets=node_sets, edge_sets=edge_sets)
+    context = None
+    if fades:
+        spacings = joined([graph.spacing for graph in graphs], np.float32)
+        context = tfgnn.Context.from_fields(
+            sizes=np.ones(len(graphs), np.int32), features={names.SPACING: spacings}
+        )
+    return tfgnn.GraphTensor.from_pieces(context, node_sets, edge_sets)

@@ -8,6 +8,7 @@ import numpy as np
 from tfcgnn.keras2 import tf, tfgnn
 from tfcgnn.layers.shared.base import Layer, from_plain, serializable, to_plain
 from tfcgnn.models.base import BuiltAtOnce
+from tfcgnn.models.calibration import conformal_factor
 
 
 @serializable
@@ -28,16 +29,12 @@ class Intervals(Layer):
     def call(self, members: tf.Tensor) -> tf.Tensor:
         return self.factor * (tf.math.reduce_std(members, axis=0) + self.floor)
 
-    def calibrate(self, members: np.ndarray, truth: np.ndarray, coverage: float) -> None:
+    def calibrate(self, members: np.ndarray, errors: np.ndarray, coverage: float) -> None:
         """`members` is `[members, rows, outputs]`, on rows that they were not trained on."""
         spreads = members.std(axis=0)
         floors = np.median(spreads, axis=0) / 2 + np.finfo(np.float32).tiny
-        factors = []
-        for scores in (np.abs(members.mean(axis=0) - truth) / (spreads + floors)).T:
-            known = np.sort(scores[~np.isnan(scores)])
-            rank = min(int(np.ceil(coverage * (len(known) + 1))), len(known))
-            factors.append(known[rank - 1] if rank else np.nan)
-        self.factor.assign(factors)
+        scores = errors / (spreads + floors)
+        self.factor.assign([conformal_factor(column, coverage) for column in scores.T])
         self.floor.assign(floors)
 
 

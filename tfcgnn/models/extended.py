@@ -24,6 +24,7 @@ class Outputs(NamedTuple):
     graphs: Any
     embedding: tf.Tensor | None
     nodes: tf.Tensor | None  # [nodes, site targets]
+    states: tf.Tensor | None = None  # the last of each node
 
 
 @serializable
@@ -73,7 +74,7 @@ class Extended(BuiltAtOnce):
         )
 
     def call(self, graph: tfgnn.GraphTensor, whole: bool = False) -> Any:
-        network, nodes, given = self.network, None, None
+        network, nodes, given, states = self.network, None, None, None
         if self.feature_net is not None:
             if names.FEATURES not in graph.context.features:
                 raise InputError(
@@ -81,23 +82,24 @@ class Extended(BuiltAtOnce):
                     ".predict and .export of what tfcgnn.load gives."
                 )
             given = self.feature_net(graph.context[names.FEATURES])
-        if whole and self.site_net is not None and self.site_output is not None:
+        if whole:
             pooled, states = network._pooled_and_states(graph)
-            name = names.of_sites(graph.node_sets)
-            if given is not None:
-                graph_of = owners(graph.node_sets[name].sizes, tf.shape(states)[0])
-                states = tf.concat([states, tf.gather(given, graph_of)], axis=1)
-            nodes = self.site_output(
-                graph, state=self.site_net(graph, node_set_name=name, state=states)
-            )
         else:
             pooled = network._pooled_vector(graph)
+        if whole and self.site_net is not None and self.site_output is not None:
+            name, seen = names.of_sites(graph.node_sets), states
+            if given is not None:
+                graph_of = owners(graph.node_sets[name].sizes, tf.shape(states)[0])
+                seen = tf.concat([states, tf.gather(given, graph_of)], axis=1)
+            nodes = self.site_output(
+                graph, state=self.site_net(graph, node_set_name=name, state=seen)
+            )
         if self.feature_mix is not None:
             mixed = self.feature_mix(graph, state=tf.concat([pooled, given], axis=1))
             pooled += self.feature_output(mixed)
         embedding = network.head(graph, state=pooled)
         outputs = network.regression(graph, state=embedding)[:, : self.output_count]
-        return Outputs(outputs, embedding, nodes) if whole else outputs
+        return Outputs(outputs, embedding, nodes, states) if whole else outputs
 
     def get_config(self) -> dict[str, Any]:
         mean, scale = self.site_scaling.tolist()
@@ -119,10 +121,15 @@ def is_plain_network(model: tf.keras.Model) -> bool:
     return type(network_in(model)).call is Network.call
 
 
-def outputs_of(model: tf.keras.Model, graph: tfgnn.GraphTensor) -> Outputs:
+def outputs_of(
+    model: tf.keras.Model, graph: tfgnn.GraphTensor, with_states: bool = False
+) -> Outputs:
     if isinstance(model, Extended):
         return model(graph, training=False, whole=True)
     if not is_plain_network(model):
         return Outputs(model(graph, training=False), None, None)
-    embedding = model.embed(graph)
-    return Outputs(model.regression(graph, state=embedding), embedding, None)
+    pooled, states = (
+        model._pooled_and_states(graph) if with_states else (model._pooled_vector(graph), None)
+    )
+    embedding = model.head(graph, state=pooled)
+    return Outputs(model.regression(graph, state=embedding), embedding, None, states)

@@ -22,6 +22,7 @@ from tfcgnn.settings.resolve import Settings
 from tfcgnn.settings.stored import FORMAT_VERSION, run_settings
 from tfcgnn.storage import write_json
 
+NOVELTY = "novelty"
 # By format version: from the content of the one before it. The settings have their own table.
 _MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {
     2: lambda content: (
@@ -30,7 +31,9 @@ _MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {
             "own_model": False,
             "site_targets": [],
             "features": [],
-            "targets": [target | {"is_log": False} for target in content["targets"]],
+            "targets": [
+                target | {"is_log": False, "has_floor": False} for target in content["targets"]
+            ],
         }
     ),
 }
@@ -43,9 +46,14 @@ class Target:
     scale: float
     classes: list[str]  # empty for a quantity
     is_log: bool = False  # the model learns its log10, which the mean and the scale are of
+    has_floor: bool = False  # an output below 0 stands for 0
 
     def in_units(self, learned: Any) -> Any:
-        return 10.0**learned if self.is_log else learned
+        return 10.0**learned if self.is_log else self.floored(learned)
+
+    def floored(self, learned: Any) -> Any:
+        """For arrays and tensors alike."""
+        return (learned + abs(learned)) / 2 if self.has_floor else learned
 
     @property
     def size(self) -> int:

@@ -14,6 +14,8 @@ from tfcgnn.storage import remove, remove_drafts, write_text
 CONFIG = "config.json"
 WEIGHTS = "weights.npz"
 OPS = "model.npz"
+CALIBRATION = "calibration.npz"
+REFERENCES = "references.csv.gz"  # which no run writes
 HISTORY = "history.csv"
 METRICS = "metrics.json"
 TEST_PREDICTIONS = "test_predictions.csv"
@@ -34,7 +36,7 @@ TENSORBOARD = "tensorboard"
 # The config goes last: while it is there, the rest is known to be ours.
 _FILES = (
     *(WEIGHTS, OPS, HISTORY, METRICS, TEST_PREDICTIONS, TEST_SITE_PREDICTIONS, SPLIT, SKIPPED),
-    *(LEARNING_CURVES, PARITY, CONFUSION, REPORT, CONFIG),
+    *(LEARNING_CURVES, PARITY, CONFUSION, REPORT, CALIBRATION, CONFIG),
 )
 _FOLDERS = (SERVING, CHECKPOINTS, TENSORBOARD)
 _WARM_UP = "assets.extra/tf_serving_warmup_requests"

@@ -16,8 +16,9 @@ from tfcgnn.graphs.arrays import arrays_in
 from tfcgnn.graphs.crystals.elements import HEAVIEST, symbol
 from tfcgnn.readers.layouts.data_sets import TableOptions, tables_in
 from tfcgnn.readers.tables.features import values_of
-from tfcgnn.runs.config import RunConfig
+from tfcgnn.runs.config import NOVELTY, RunConfig
 from tfcgnn.runs.folder import files_of
+from tfcgnn.runs.hull import Hull
 from tfcgnn.runs.stored import StoredModel
 
 _ENTRIES_AT_ONCE = 2**18  # of the graphs' arrays, which is some 70,000 edges
@@ -38,6 +39,7 @@ class Wanted:
     sites: bool = False
     explain: bool = False
     plot: Path | None = None
+    hull: Hull | None = None
 
     def of(self, config: RunConfig) -> Self:
         """A model that has only site targets gives those without being asked."""
@@ -48,8 +50,9 @@ class Wanted:
             raise InputError(
                 "--explain needs a preset's model, with a target for whole structures."
             )
-        if self.embeddings and (sites or self.explain):
-            raise InputError("--embeddings gives a row for each input, not each site. Ask apart.")
+        if (self.embeddings or self.hull) and (sites or self.explain):
+            flag = "--hull" if self.hull else "--embeddings"
+            raise InputError(f"{flag} gives a row for each input, not each site. Ask apart.")
         if self.plot and not (sites or self.explain):
             raise InputError("--plot draws what --sites or --explain gives. Add one of them.")
         if self.plot and self.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
@@ -107,10 +110,28 @@ def predictions(
             predictor = predictor or Predictor(models)
             yield predictor.table(part, wanted)
 
-    return drawn(tables(), data, models[0].config, wanted)
+    return completed(tables(), data, models[0].config, wanted)
 
 
-def drawn(
+def completed(
+    tables: Iterable[pd.DataFrame], data: DataSet, config: RunConfig, wanted: Wanted
+) -> Iterator[pd.DataFrame]:
+    """Passes the tables on, and then warns of what they show as a whole."""
+    novel: list[str] = []
+    for table in _drawn(tables, data, config, wanted):
+        if config.settings.training.intervals and NOVELTY in table:
+            novel += table["id"][table[NOVELTY] > 1].tolist()
+        yield table
+    if novel:
+        warn(
+            f"do not trust the predictions for {listed(novel, 3)}: a novelty above 1 means that "
+            "the training data has little like it."
+        )
+    if wanted.hull:
+        wanted.hull.warn()
+
+
+def _drawn(
     tables: Iterable[pd.DataFrame], data: DataSet, config: RunConfig, wanted: Wanted
 ) -> Iterator[pd.DataFrame]:
     """Passes the tables on, and then draws the first structures if a plot is wanted."""
@@ -136,6 +157,7 @@ def check_not_an_input(
         return
     used = [*inputs, *(entry.source for entry in data.entries if isinstance(entry.source, Path))]
     used += [path for model in models for path in files_of(model.folder)]
+    used += [model.references for model in models if model.references]
     for folder in filter(Path.is_dir, inputs):
         labels = [
             p for p in tables_in(folder) if p.name.lower().startswith(("targets.", "id_prop."))

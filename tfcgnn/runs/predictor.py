@@ -18,13 +18,14 @@ from tfcgnn.graphs.crystals.crystal import site_names
 from tfcgnn.graphs.crystals.elements import HEAVIEST, symbol
 from tfcgnn.graphs.indexing import ranges, row_starts
 from tfcgnn.keras2 import tf, tfgnn
+from tfcgnn.models.calibration import Calibration
 from tfcgnn.models.ensemble import Ensemble, members_of
 from tfcgnn.models.extended import Extended, Outputs, outputs_of
 from tfcgnn.models.shares import shares_per_site
 from tfcgnn.readers import files
 from tfcgnn.readers.node_kind import NodeKind
-from tfcgnn.runs.config import RunConfig
-from tfcgnn.runs.folder import OPS, WEIGHTS, mark_as_the_runs
+from tfcgnn.runs.config import NOVELTY, RunConfig
+from tfcgnn.runs.folder import CALIBRATION, OPS, WEIGHTS, mark_as_the_runs
 from tfcgnn.runs.prediction import Part, Wanted
 from tfcgnn.runs.stored import StoredModel
 from tfcgnn.runs.traced import TracedModel
@@ -67,38 +68,59 @@ def loaded(stored: StoredModel) -> tf.keras.Model:
     return network
 
 
+def _calibration(stored: StoredModel) -> Calibration | None:
+    with files.located(stored.folder / CALIBRATION), files.library_errors("a calibration"):
+        return Calibration.from_bytes(stored.calibration) if stored.calibration else None
+
+
 class Predictor:
     """Of one run, or of the folds of a cross-validation, whose mean it gives."""
 
     def __init__(self, stored: Sequence[StoredModel]) -> None:
-        self._stored, self._networks = stored, [*map(loaded, stored)]
+        self.read_from, self._networks = stored, [*map(loaded, stored)]
         self.configs = [one.config for one in stored]
         self.config, self.model = self.configs[0], self._networks[0]
         self.recipe = self.config.recipe
-        self.has_intervals = self.config.has_intervals and len(stored) == 1
+        self.has_intervals = self.config.has_intervals and len(stored) == 1  # by its members
+        self.calibration = _calibration(stored[0]) if len(stored) == 1 else None
         if len(stored) > 1:
             members = [member for network in self._networks for member in members_of(network)]
             self.model = Ensemble(members, outputs=len(self.config.outputs))
 
     def stored(self) -> list[StoredModel]:
         """With the weights as they are now."""
-        pairs = zip(self._stored, self._networks, strict=True)
+        pairs = zip(self.read_from, self._networks, strict=True)
         return [dataclasses.replace(one, weights=weights_file(network)) for one, network in pairs]
 
-    def outputs(self, graph: tfgnn.GraphTensor) -> Outputs:
-        """Each member's, as `[members, graphs, outputs]`; their embeddings; the mean for nodes."""
-        each = [outputs_of(member, graph) for member in members_of(self.model)]
-        graphs, embeddings, nodes = zip(*each, strict=True)
+    def outputs(self, graph: tfgnn.GraphTensor, with_states: bool = False) -> Outputs:
+        """Each member's, as `[members, graphs, outputs]`; their embeddings; the mean for nodes.
+
+        The states are those of the first member.
+        """
+        each = [outputs_of(member, graph, with_states) for member in members_of(self.model)]
+        graphs, embeddings, nodes, states = zip(*each, strict=True)
         return Outputs(
             tf.stack(graphs),
             None if embeddings[0] is None else tf.concat(embeddings, axis=1),
             None if nodes[0] is None else tf.add_n(nodes) / len(nodes),
+            states[0],
         )
+
+    def judged(self, graph: tfgnn.GraphTensor) -> tuple[Outputs, Tensors]:
+        """The outputs, and the columns that they give, with all that says how far to trust them."""
+        outputs = self.outputs(graph, with_states=self.calibration is not None)
+        margins = self.model.intervals(outputs.graphs) if self.has_intervals else None
+        if not (known := self.calibration):
+            return outputs, self.named(outputs.graphs, margins)
+        distances = known.distances(graph, outputs.states)
+        if known.widths.size:
+            margins = known.margins(outputs.embedding, distances)
+        novelty = known.novelty(graph, outputs.states, distances)
+        return outputs, self.named(outputs.graphs, margins) | {NOVELTY: novelty}
 
     def readout(self, graph: tfgnn.GraphTensor) -> tuple[Tensors, tf.Tensor | None]:
         """What is served. A site target has a row for each graph, padded with zeros."""
-        outputs = self.outputs(with_encoded(graph, self.config.features))
-        named = self.named(outputs.graphs)
+        outputs, named = self.judged(with_encoded(graph, self.config.features))
         if outputs.nodes is not None:
             sizes = graph.node_sets[names.of_sites(graph.node_sets)].sizes
             padded = tf.RaggedTensor.from_row_lengths(
@@ -107,10 +129,9 @@ class Predictor:
             named |= {one.name: padded[..., i] for i, one in enumerate(self.config.site_targets)}
         return named, outputs.embedding
 
-    def named(self, members: tf.Tensor) -> Tensors:
+    def named(self, members: tf.Tensor, margins: tf.Tensor | None = None) -> Tensors:
         """The targets, followed by their intervals or the probabilities of their classes."""
         means, first = tf.reduce_mean(members, axis=0), 0
-        margins = self.model.intervals(members) if self.has_intervals else None
         outputs: dict[str, tf.Tensor] = {}
         extras: dict[str, tf.Tensor] = {}
         for target in self.config.targets:
@@ -122,7 +143,8 @@ class Predictor:
             else:
                 outputs[target.name] = target.in_units(values[:, 0])
             if margins is not None:
-                bounds = values[:, 0] - margins[:, first], values[:, 0] + margins[:, first]
+                middle = target.floored(values[:, 0])
+                bounds = middle - margins[:, first], middle + margins[:, first]
                 extras.update(zip(target.interval_names, map(target.in_units, bounds), strict=True))
             first += target.size
         return outputs | extras
@@ -144,12 +166,11 @@ class Predictor:
         graph = self.tensor(part)
         if wanted.sites or wanted.explain:
             return self._site_table(part, graph, wanted)
-        outputs = self.outputs(graph)
-        pieces = [
-            pd.DataFrame({"id": part.ids}),
-            self.columns(outputs.graphs),
-            self.readable(part.features),
-        ]
+        outputs, named = self.judged(graph)
+        pieces = [pd.DataFrame({"id": part.ids}), self.readable(named)]
+        if hull := wanted.hull:
+            pieces.append(hull.columns(part.ids, part.graphs, pieces[1][hull.target]))
+        pieces.append(self.readable(part.features))
         if wanted.embeddings:
             pieces.append(pd.DataFrame(_known(outputs.embedding)).add_prefix("embedding_"))
         return pd.concat(pieces, axis=1)

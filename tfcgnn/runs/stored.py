@@ -11,7 +11,16 @@ from typing import Any, Self
 from tfcgnn.errors import InputError, warn
 from tfcgnn.readers import files
 from tfcgnn.runs.config import RunConfig
-from tfcgnn.runs.folder import CHECKPOINTS, CONFIG, METRICS, OPS, WEIGHTS, fold_folders
+from tfcgnn.runs.folder import (
+    CALIBRATION,
+    CHECKPOINTS,
+    CONFIG,
+    METRICS,
+    OPS,
+    REFERENCES,
+    WEIGHTS,
+    fold_folders,
+)
 from tfcgnn.safe_folders import whole
 from tfcgnn.storage import write_bytes
 
@@ -22,13 +31,18 @@ class StoredModel:
     config: RunConfig
     weights: bytes
     ops: bytes | None  # of a user's own model
+    calibration: bytes | None = None  # of a finished run with `intervals`
+    references: Path | None = None
 
     @classmethod
     def read(cls, folder: Path) -> Self:
         folder = whole(folder)
         config = RunConfig.read(folder)
         ops = _archive(folder / OPS) if config.own_model else None
-        return cls(folder, config, _archive(folder / WEIGHTS), ops)
+        is_calibrated = config.settings.training.intervals and (folder / CALIBRATION).exists()
+        calibration = _archive(folder / CALIBRATION) if is_calibrated else None
+        references = (folder / REFERENCES).absolute() if (folder / REFERENCES).exists() else None
+        return cls(folder, config, _archive(folder / WEIGHTS), ops, calibration, references)
 
     def write(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -36,6 +50,10 @@ class StoredModel:
         write_bytes(folder / WEIGHTS, self.weights)
         if self.ops:
             write_bytes(folder / OPS, self.ops)
+        if self.calibration:
+            write_bytes(folder / CALIBRATION, self.calibration)
+        if self.references:
+            write_bytes(folder / REFERENCES, self.references.read_bytes())
 
 
 def _archive(path: Path) -> bytes:

@@ -11,7 +11,8 @@ import pandas as pd
 from tfcgnn.data.dataset import DataSet
 from tfcgnn.errors import raise_if_any
 from tfcgnn.keras2 import tfgnn
-from tfcgnn.runs.prediction import Part, Wanted, drawn, inputs_for, parts_of
+from tfcgnn.runs.hull import Hull
+from tfcgnn.runs.prediction import Part, Wanted, completed, inputs_for, parts_of
 from tfcgnn.runs.predictor import Predictor
 from tfcgnn.runs.stored import StoredModel, find_model, read_metrics, read_models
 
@@ -41,6 +42,7 @@ class TrainedModel:
         sites: bool = False,
         explain: bool = False,
         plot: str | os.PathLike[str] | None = None,
+        hull: bool | str | os.PathLike[str] | pd.DataFrame = False,
     ) -> pd.DataFrame:
         """The table that `tfcgnn-predict` prints.
 
@@ -49,12 +51,15 @@ class TrainedModel:
             sites: Give a row for each site, with the site targets.
             explain: Give a row for each site, with its share of each target, and the baseline.
             plot: A .png, .svg or .pdf file in which to draw those on the first structures.
+            hull: Add `e_above_hull` and `decomposes_to`, against the model's own references if
+                True, or against a table of formulas and formation energies.
         """
-        config = self._predictor.config
-        wanted = Wanted(sites=sites, explain=explain, plot=Path(plot) if plot else None).of(config)
+        config, stored = self._predictor.config, self._predictor.read_from[0]
+        against = None if hull is False or hull is None else Hull.for_model(stored, hull)
+        wanted = Wanted(False, sites, explain, Path(plot) if plot else None, against).of(config)
         data = inputs_for(config, inputs)
         tables = self._by_parts(data, lambda part: self._predictor.table(part, wanted))
-        return pd.concat(drawn(tables, data, config, wanted), ignore_index=True)
+        return pd.concat(completed(tables, data, config, wanted), ignore_index=True)
 
     def embeddings(self, inputs: Any) -> np.ndarray:
         """A vector for each input: the model's last state before its linear output."""

@@ -51,7 +51,7 @@ def export(
         served.context.MergeFrom(recipe.schema().context)
 
     def readout(graph: tfgnn.GraphTensor) -> tuple[Tensors, tf.Tensor | None]:
-        outputs, embedding, _ = outputs_of(model, graph)
+        outputs, embedding, *_ = outputs_of(model, graph)
         return _named(outputs, targets), embedding
 
     return write_version(Path(folder), model, readout, served, recipe if is_ours else None)

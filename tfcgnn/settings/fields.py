@@ -196,11 +196,15 @@ class TrainingSettings:
     batch_size: int = setting(128, "graphs per step, over all replicas", ge=1, le=10**7)
     seed: int = setting(0, "seed of the split, the weights and the batch order", ge=0, lt=2**31)
     ensemble: int = setting(1, "members to train, for a mean and an interval", ge=1, le=64)
+    intervals: bool = setting(False, "give each prediction an interval, and its input's novelty")
     coverage: float = setting(0.9, "share of the true values that intervals hold", gt=0, lt=1)
     freeze_body: bool = setting(False, "with --fine-tune, train only the layers after the pooling")
     loss: Literal["mae", "mse", "huber"] = setting("mae", "regression loss")
     huber_delta: float = setting(1.0, "where the Huber loss turns linear, after scaling", gt=0)
     scale_targets: bool = setting(True, "standardise the targets inside the model")
+    floor_at_zero: bool = setting(
+        False, "never predict below 0 a target that is often 0 and never negative, as gaps are"
+    )
     optimizer: Literal["adam", "adamw", "muon", "sgd"] = setting(
         "adamw", "muon is adamw with orthogonal steps; sgd has Nesterov momentum 0.9"
     )

@@ -68,6 +68,7 @@ _SMOOTH = _DISTANCE | {
     "graph_layers": 0,
     "graph_activation": "linear",
     "weight_decay": 0.06,
+    "floor_at_zero": True,
 }
 
 

@@ -9,7 +9,14 @@ from tfcgnn.settings.resolve import Settings, groups_of, names_in, resolve
 FORMAT_VERSION = 2
 # By format version: the settings that it added, each with the value that does what was done before.
 ADDED: dict[int, dict[str, Any]] = {
-    2: {"fade": 0.0, "absolute_lengths": True, "angles": 0, "quotient": True},
+    2: {
+        "fade": 0.0,
+        "absolute_lengths": True,
+        "angles": 0,
+        "quotient": True,
+        "floor_at_zero": False,
+        "intervals": False,
+    },
 }
 
 

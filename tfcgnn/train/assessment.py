@@ -15,6 +15,7 @@ from tfcgnn.runs import folder as files
 from tfcgnn.runs.predictor import Predictor
 from tfcgnn.runs.weights import weights_file
 from tfcgnn.storage import csv_text, write_bytes, write_text
+from tfcgnn.train.calibrating import calibration_of
 from tfcgnn.train.composition_baseline import composition_predictions
 from tfcgnn.train.loop.history import History
 from tfcgnn.train.plan import Plan
@@ -25,6 +26,7 @@ from tfcgnn.train.tasks.classification import Classification
 class _Predicted:
     rows: np.ndarray
     members: np.ndarray  # [members, rows, outputs]
+    columns: pd.DataFrame
     sites: pd.DataFrame  # a column for each site target, and a row for each site
 
 
@@ -32,22 +34,28 @@ class Assessment:
     def __init__(self, plan: Plan, split: Split, predictor: Predictor, history: History) -> None:
         self.plan, self.split, self.predictor, self.history = plan, split, predictor, history
         self.task, self.site_task, self.labels = history.task, history.site_task, plan.labels
+        if predictor.has_intervals or plan.settings.training.intervals:
+            self._calibrate(self._predicted(split.val).members)
         self._val, self._test = self._predicted(split.val), self._predicted(split.test)
+        self.truth, self.predicted = self.labels.values[split.test], self._test.columns
+
+    def _calibrate(self, members: np.ndarray) -> None:
+        predictor, settings, errors = self.predictor, self.plan.settings.training, None
+        if (targets := predictor.config.targets) and not any(self.labels.classes):
+            means = [one.floored(own) for one, own in zip(targets, members.mean(0).T, strict=True)]
+            errors = np.abs(np.transpose(means) - self.labels.values[self.split.val])
         if predictor.has_intervals:
-            coverage = plan.settings.training.coverage
-            predictor.model.intervals.calibrate(
-                self._val.members, self.labels.values[split.val], coverage
-            )
-        self.truth, self.predicted = (
-            self.labels.values[split.test],
-            predictor.columns(self._test.members),
-        )
+            predictor.model.intervals.calibrate(members, errors, settings.coverage)
+        if settings.intervals:
+            own = None if predictor.has_intervals else errors
+            predictor.calibration = calibration_of(predictor, self.plan.source, self.split, own)
 
     def _predicted(self, rows: np.ndarray) -> _Predicted:
         nodes: list[Any] = []
-        members, sizes = [], []
+        members, sizes, columns = [], [], []
         for graph in self.plan.source.chunks(rows):
-            outputs = self.predictor.outputs(graph)
+            outputs, named = self.predictor.judged(graph)
+            columns.append(self.predictor.readable(named))
             members.append(outputs.graphs)
             nodes.append(outputs.nodes)
             sizes.append(graph.node_sets[names.of_sites(graph.node_sets)].sizes)
@@ -56,16 +64,16 @@ class Assessment:
             first = row_starts(np.concatenate(sizes)).repeat(sites.counts[rows])
             values = np.concatenate(nodes)[first + sites.node_of_site[sites.sites_of(rows)]]
             per_site = pd.DataFrame(values, columns=sites.names)
-        return _Predicted(rows, np.concatenate(members, axis=1), per_site)
+        return _Predicted(
+            rows, np.concatenate(members, axis=1), pd.concat(columns, ignore_index=True), per_site
+        )
 
     def _site_truth(self, rows: np.ndarray) -> np.ndarray:
         sites = self.labels.sites
         return sites.values[sites.sites_of(rows)] if sites else np.zeros((0, 0))
 
     def _scores(self, part: _Predicted) -> dict[str, Any]:
-        scores = self.task.scores(
-            self.labels.values[part.rows], self.predictor.columns(part.members)
-        )
+        scores = self.task.scores(self.labels.values[part.rows], part.columns)
         if self.site_task:
             scores |= self.site_task.scores(self._site_truth(part.rows), part.sites)
         return scores
@@ -81,11 +89,7 @@ class Assessment:
         }
         if len(self._test.members) > 1:
             alone = [self.predictor.columns(member[None]) for member in self._test.members]
-            bounds = [name for one in self.predictor.config.targets for name in one.interval_names]
-            metrics["members"] = [
-                self.task.scores(self.truth, columns.drop(columns=bounds, errors="ignore"))
-                for columns in alone
-            ]
+            metrics["members"] = [self.task.scores(self.truth, columns) for columns in alone]
         return metrics
 
     def comparisons(self) -> dict[str, Any]:
@@ -128,6 +132,8 @@ class Assessment:
     def write_tables(self, folder: Path) -> None:
         if self.predictor.has_intervals:
             write_bytes(folder / files.WEIGHTS, weights_file(self.predictor.model))
+        if self.predictor.calibration:
+            write_bytes(folder / files.CALIBRATION, self.predictor.calibration.to_bytes())
         write_text(folder / files.TEST_PREDICTIONS, csv_text(self.test_table()))
         if sites := self.labels.sites:
             rows = self.split.test

@@ -17,7 +17,7 @@ from tfcgnn.errors import InputError, warn
 from tfcgnn.graphs.vocabulary import Vocabulary
 from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.readers.node_kind import NodeKind
-from tfcgnn.runs.config import RunConfig, Target
+from tfcgnn.runs.config import NOVELTY, RunConfig, Target
 from tfcgnn.settings.fields import RuntimeSettings
 from tfcgnn.settings.resolve import Settings, names_in
 from tfcgnn.train.base_model import BaseModel
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 STORED_ROLES = ("log_target", "site_target", "features", "weights", "group_by")
 # What may differ between the workers of a run, and between its starts.
 LOCAL_FACTS = ("source", "fine_tune", *names_in(RuntimeSettings))
+_FEWEST_ZEROS, _SHARE_OF_ZEROS = 3, 0.01
 
 
 def _hashed(*parts: bytes) -> str:
@@ -152,12 +153,16 @@ class Plan:
             raise InputError("extensive is up to your model's own pooling. Leave it out.")
         if self.base:
             self.base.check_data(self.data.node_kind)
-        names = self.labels.names
-        bounds = {name + end for name in names for end in ("_lower", "_upper")}
-        if self.settings.training.ensemble > 1 and (taken := sorted(bounds & set(names))):
+        names, training = self.labels.names, self.settings.training
+        if self.own_model and training.intervals:
+            raise InputError("intervals= needs a preset's model. For your own, use ensemble=.")
+        added = {name + end for name in names for end in ("_lower", "_upper")}
+        if (training.ensemble > 1 or training.intervals) and (taken := added & set(names)):
             raise InputError(
-                f"an interval's column will be called '{taken[0]}'. Rename that target."
+                f"an interval's column will be called '{min(taken)}'. Rename that target."
             )
+        if training.intervals and NOVELTY in (*names, *roles.site_target, *roles.features):
+            raise InputError(f"--intervals adds a column '{NOVELTY}'. Rename yours.")
 
     def check_splits(self, splits: Sequence[Split]) -> None:
         labels = self.labels
@@ -193,7 +198,8 @@ class Plan:
                 name,
                 *self._scaling(column, bool(classes)),
                 classes,
-                name in labels.roles.log_target,
+                is_log := name in labels.roles.log_target,
+                not (classes or is_log) and self._has_floor(column),
             )
             for name, column, classes in zip(labels.names, values.T, labels.classes, strict=True)
         ]
@@ -202,7 +208,10 @@ class Plan:
         if self.base:
             vocabulary = self.base.joined(vocabulary)
             if self.base.has_outputs_for(targets, self.settings):
-                targets = self.base.config.targets
+                targets = [
+                    dataclasses.replace(ours, mean=theirs.mean, scale=theirs.scale)
+                    for ours, theirs in zip(targets, self.base.config.targets, strict=True)
+                ]
         return RunConfig(
             self.settings,
             targets,
@@ -214,6 +223,11 @@ class Plan:
             site_targets,
             labels.features,
         )
+
+    def _has_floor(self, values: np.ndarray) -> bool:
+        known = values[~np.isnan(values)]
+        piles_up = (known == 0).sum() >= max(_FEWEST_ZEROS, _SHARE_OF_ZEROS * len(known))
+        return bool(self.settings.training.floor_at_zero and piles_up and known.min() == 0)
 
     def _scaling(self, values: np.ndarray, has_classes: bool) -> tuple[float, float]:
         if has_classes or not self.settings.training.scale_targets:

@@ -133,8 +133,9 @@ def _history(
 def _metrics_if_whole(folder: Path) -> dict[str, Any] | None:
     """Of a finished run. One whose files are damaged is finished again, from its checkpoint."""
     try:
-        StoredModel.read(folder)
-        return read_metrics(folder)
+        stored = StoredModel.read(folder)
+        lacks_calibration = stored.config.settings.training.intervals and not stored.calibration
+        return None if lacks_calibration else read_metrics(folder)
     except InputError:
         return None
 
@@ -149,6 +150,7 @@ def _record_start(
 ) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     remove(folder / run_folder.METRICS)
+    remove(folder / run_folder.CALIBRATION)  # which is of other weights than those to come
     config.write(folder)
     if ops:
         write_bytes(folder / run_folder.OPS, ops)

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -90,9 +91,9 @@ class BondRule:
         return sites.total(radii) / occupancy
 
 
-def _bonded(sites: Sites, pairs: Neighbours, weights: np.ndarray | None = None) -> BondedSites:
+def _bonded(sites: Sites, pairs: Neighbours, *of_fading: Any) -> BondedSites:
     receivers, senders, lengths, cells, vectors = pairs
-    return BondedSites(sites, senders, receivers, lengths, cells, vectors, weights)
+    return BondedSites(sites, senders, receivers, lengths, cells, vectors, *of_fading)
 
 
 def too_many_sites(count: int) -> InputError:

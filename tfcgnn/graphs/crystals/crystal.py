@@ -116,6 +116,10 @@ class CrystalGraph:
     angles: np.ndarray = dataclasses.field(
         default_factory=lambda: np.zeros(0, np.int16), metadata=ADDED_LATER
     )
+    # One number, or none. It is not digested, as a model with relative lengths never sees it.
+    spacing: np.ndarray = dataclasses.field(
+        default_factory=lambda: np.zeros(0, np.float32), metadata=NOT_DIGESTED
+    )
 
     @property
     def labels(self) -> np.ndarray:
@@ -133,7 +137,8 @@ class BondedSites:
     lengths: np.ndarray | None = None
     cells: np.ndarray | None = None  # of each sender, seen from its receiver
     vectors: np.ndarray | None = None  # likewise, in angstrom even if the lengths are relative
-    weights: np.ndarray | None = None  # only where neighbours fade
+    weights: np.ndarray | None = None  # this and the next only where neighbours fade
+    spacing: float | None = None  # the mean distance to the nearest atoms, in angstrom
 
     @property
     def size(self) -> int:
@@ -218,6 +223,10 @@ def _quotients(
         union.class_of_each(classes),
         of_each_graph(weights, np.float32),
         of_each_graph(angles, np.int16),
+        [
+            np.array([crystal.spacing] if crystal.spacing else [], np.float32)
+            for crystal in crystals
+        ],
     )
     return list(graphs)
 

@@ -77,12 +77,12 @@ def smooth_step(inside: Any) -> Any:
 
 def faded(
     pairs: Neighbours, limits: np.ndarray, occupancy: np.ndarray, settings: BondSettings
-) -> tuple[Neighbours, np.ndarray]:
-    """The pairs that weigh anything, with the lengths that the model takes, and their weights."""
+) -> tuple[Neighbours, np.ndarray, float]:
+    """The pairs that weigh anything, as the model takes them; their weights; the mean spacing."""
     inside = np.minimum((1 - pairs.distances / limits[pairs.centres]) / FADING_SHARE, 1)
     weights = np.round(smooth_step(inside) * occupancy[pairs.others] / WEIGHT_STEP) * WEIGHT_STEP
+    spacing = limits @ occupancy / occupancy.sum() / settings.fade
     if not settings.absolute_lengths:
-        spacing = limits @ occupancy / occupancy.sum() / settings.fade
         pairs = pairs._replace(distances=pairs.distances * (STANDARD_SPACING / spacing))
     kept = weights.nonzero()[0]
-    return pairs.take(kept), weights[kept]
+    return pairs.take(kept), weights[kept], spacing

@@ -11,10 +11,14 @@ from tfcgnn.settings.fields import TrainingSettings
 Objective = Callable[[tf.Tensor, tf.Tensor], tuple[tf.Tensor, tf.Tensor]]
 
 
-def regression_objective(settings: TrainingSettings, scales: np.ndarray) -> Objective:
+def regression_objective(
+    settings: TrainingSettings, scales: np.ndarray, has_floor: list[bool]
+) -> Objective:
     """The loss takes errors in units of each target's `scales`. The measure is the error's size."""
 
     def objective(targets: tf.Tensor, outputs: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        if any(has_floor):  # only where 0 is right, or an output below it could never come back
+            outputs = tf.where((targets == 0) & has_floor, tf.nn.relu(outputs), outputs)
         errors = tf.abs(tf.where(tf.math.is_nan(targets), 0.0, outputs - targets))
         losses = errors / scales.astype(np.float32)
         if settings.loss == "mse":

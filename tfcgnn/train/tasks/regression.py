@@ -27,7 +27,7 @@ class Regression:
         self._means = np.nanmean(training_values, axis=0)
         self.units = spreads(training_values)
         scales = self.units if settings.scale_targets else np.ones_like(self.units)
-        self.objective = regression_objective(settings, scales)
+        self.objective = regression_objective(settings, scales, [one.has_floor for one in targets])
 
     def badness(self, row: dict[str, float]) -> tuple[float, ...]:
         return (row["val_mae"],)

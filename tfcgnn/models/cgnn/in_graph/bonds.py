@@ -22,13 +22,17 @@ from tfcgnn.settings.fields import BondSettings
 def bonded_graphs(inputs: Mapping[str, tf.Tensor], recipe: GraphRecipe) -> tfgnn.GraphTensor:
     crystals, settings = read_request(inputs, recipe.radii), recipe.settings.graph
     radii = _scaled_radii(crystals, settings)
-    weights = None
+    weights = context = None
     if settings.neighbours:
         found, limits = nearest_shells(crystals, settings)
         with tf.control_dependencies([_ratios(crystals, found, radii)]):
             found = Neighbours(*map(tf.identity, found))
         if settings.fade:
-            found, weights = faded(found, limits, crystals, settings)
+            found, weights, spacings = faded(found, limits, crystals, settings)
+            context = tfgnn.Context.from_fields(
+                sizes=tf.ones_like(crystals.sizes),
+                features={names.SPACING: tf.cast(spacings, tf.float32)},
+            )
         receivers, senders, lengths, vectors = found
     else:
         receivers, senders, ratios, vectors = _nearest_groups(
@@ -67,9 +71,7 @@ def bonded_graphs(inputs: Mapping[str, tf.Tensor], recipe: GraphRecipe) -> tfgnn
         features=features,
         adjacency=tfgnn.Adjacency.from_indices((names.ATOMS, senders), (names.ATOMS, receivers)),
     )
-    return tfgnn.GraphTensor.from_pieces(
-        node_sets={names.ATOMS: atoms}, edge_sets={names.BONDS: bonds}
-    )
+    return tfgnn.GraphTensor.from_pieces(context, {names.ATOMS: atoms}, {names.BONDS: bonds})
 
 
 def _rounded(values: tf.Tensor, step: float) -> tf.Tensor:

@@ -60,13 +60,13 @@ def nearest_shells(crystals: Crystals, settings: BondSettings) -> tuple[Neighbou
 
 def faded(
     pairs: Neighbours, limits: tf.Tensor, crystals: Crystals, settings: BondSettings
-) -> tuple[Neighbours, tf.Tensor]:
-    """The pairs that weigh anything, with the lengths that the model takes, and their weights."""
+) -> tuple[Neighbours, tf.Tensor, tf.Tensor]:
+    """The pairs that weigh anything, as the model takes them; their weights; the mean spacings."""
     inside = tf.minimum((1 - pairs.distances / tf.gather(limits, pairs.centres)) / FADING_SHARE, 1)
     weights = tf.round(smooth_step(inside) / WEIGHT_STEP) * WEIGHT_STEP
+    spacings = tf.math.segment_mean(limits, crystals.crystal_of) / settings.fade
     if not settings.absolute_lengths:
-        spacings = tf.math.segment_mean(limits, crystals.crystal_of) / settings.fade
         own = tf.gather(spacings, tf.gather(crystals.crystal_of, pairs.centres))
         pairs = pairs._replace(distances=pairs.distances * (STANDARD_SPACING / own))
     kept = tf.where(weights > 0)[:, 0]
-    return pairs.take(kept), tf.gather(weights, kept)
+    return pairs.take(kept), tf.gather(weights, kept), spacings
