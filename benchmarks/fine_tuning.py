@@ -15,7 +15,8 @@ from pathlib import Path
 import numpy as np
 
 from tfcgnn.cli import train
-from tfcgnn.readers.layouts.data_sets import TableOptions, read_collection
+from tfcgnn.readers.layouts.data_sets import read_collection
+from tfcgnn.readers.layouts.tabular import TableOptions
 from tfcgnn.runs.config import RunConfig
 from tfcgnn.runs.stored import find_model
 

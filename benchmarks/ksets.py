@@ -9,7 +9,8 @@ from pathlib import Path
 
 from tfcgnn.data.building import build_sources
 from tfcgnn.models.recipe import GraphRecipe
-from tfcgnn.readers.layouts.data_sets import TableOptions, read_collection
+from tfcgnn.readers.layouts.data_sets import read_collection
+from tfcgnn.readers.layouts.tabular import TableOptions
 from tfcgnn.settings.resolve import resolve
 
 

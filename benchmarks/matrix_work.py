@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from tfcgnn.models.recipe import GraphRecipe
-from tfcgnn.readers.layouts.data_sets import TableOptions, read_collection
+from tfcgnn.readers.layouts.data_sets import read_collection
+from tfcgnn.readers.layouts.tabular import TableOptions
 from tfcgnn.runs.config import RunConfig
 
 _SIDE = 2048

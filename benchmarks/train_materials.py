@@ -5,6 +5,7 @@
 It goes on where it was stopped. The model is in OUT/final.
 """
 
+import argparse
 import dataclasses
 import io
 import json
@@ -13,7 +14,9 @@ from pathlib import Path
 import ase
 import numpy as np
 import pandas as pd
+from pymatgen.core import Composition
 
+import tfcgnn
 from tfcgnn.data.dataset import DataSet
 from tfcgnn.data.groups import groups_of
 from tfcgnn.data.splits import Rule, random_split

@@ -7,7 +7,8 @@ import numpy as np
 from tfcgnn.graphs.ksets.hierarchy import build_hierarchies
 from tfcgnn.graphs.ksets.orders import Links
 from tfcgnn.graphs.refinement.quotient import own_colours
-from tfcgnn.readers.layouts.data_sets import TableOptions, read_collection
+from tfcgnn.readers.layouts.data_sets import read_collection
+from tfcgnn.readers.layouts.tabular import TableOptions
 from tfcgnn.settings.resolve import resolve_kgnn
 
 

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from pymatgen.core import Structure
 
-from tfcgnn.readers.layouts.data_sets import TableOptions, read_collection
+from tfcgnn.readers.layouts.data_sets import read_collection
+from tfcgnn.readers.layouts.tabular import TableOptions
 from tfcgnn.readers.structures.formats import crystals_in
 from tfcgnn.readers.tables.targets import choose_targets, numbers_in
 

@@ -17,7 +17,8 @@ from tests.support import read_for_training as read
 from tfcgnn import InputError, InputWarning
 from tfcgnn.graphs.arrays import graph_digest
 from tfcgnn.models.recipe import GraphRecipe
-from tfcgnn.readers.layouts.data_sets import TableOptions, read_collection
+from tfcgnn.readers.layouts.data_sets import read_collection
+from tfcgnn.readers.layouts.tabular import TableOptions
 from tfcgnn.readers.structures.objects import from_structure
 from tfcgnn.readers.tables.targets import choose_targets
 from tfcgnn.settings.resolve import resolve

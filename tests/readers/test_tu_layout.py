@@ -7,7 +7,8 @@ from tfcgnn import InputError
 from tfcgnn.data.reading import read_inputs
 from tfcgnn.graphs.arrays import graph_digest
 from tfcgnn.models.recipe import GraphRecipe
-from tfcgnn.readers.layouts.data_sets import TableOptions, read_collection
+from tfcgnn.readers.layouts.data_sets import read_collection
+from tfcgnn.readers.layouts.tabular import TableOptions
 from tfcgnn.readers.node_kind import NodeKind
 from tfcgnn.settings.resolve import resolve
 

@@ -11,11 +11,14 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NoReturn, TextIO
+from typing import TYPE_CHECKING, Any, NoReturn, TextIO
 
 from tfcgnn import __version__
 from tfcgnn.cpu_tuning import tune_tensorflow
 from tfcgnn.errors import InputError, InputWarning, LostWorkerError
+
+if TYPE_CHECKING:
+    from tfcgnn.readers.layouts.tabular import TableOptions
 
 # Start-up makes millions of lasting objects, which Python would keep searching for garbage.
 _OBJECTS_PER_COLLECTION = 50_000
@@ -41,7 +44,16 @@ def add_table_arguments(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--id-column", metavar="NAME", help="the table's ids, if they are not found"
     )
+    parser.add_argument(
+        "--structure-column", metavar="NAME", help="its structures, files or SMILES, if in doubt"
+    )
     parser.add_argument("--encoding", default="utf-8", metavar="NAME", help="of the table (utf-8)")
+
+
+def table_options(arguments: argparse.Namespace) -> "TableOptions":
+    from tfcgnn.readers.layouts.tabular import TableOptions
+
+    return TableOptions(arguments.encoding, arguments.id_column, arguments.structure_column)
 
 
 def check_new_file(path: Path, flag: str, overwrite: bool) -> None:

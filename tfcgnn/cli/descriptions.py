@@ -1,9 +1,10 @@
-"""Crystals and data sets in words."""
+"""Crystals, molecules and data sets in words."""
 
 import collections
 import math
 import textwrap
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -52,16 +53,50 @@ def _shells(bonded: BondedSites, bonds: list[int]) -> dict[str, list[int]]:
     return shells
 
 
+def molecule(name: str, mol: Any) -> str:
+    from rdkit import Chem
+    from rdkit.Chem.rdMolDescriptors import CalcMolFormula
+
+    lines = [
+        f"{name}: {CalcMolFormula(mol)}",
+        f"  read as {Chem.MolToSmiles(mol)}",
+    ]
+    for atom in mol.GetAtoms():
+        bonds = [
+            f"{bond.GetOtherAtomIdx(atom.GetIdx())} ({str(bond.GetBondType()).lower()})"
+            for bond in atom.GetBonds()
+        ]
+        own = atom.GetSmarts(allHsExplicit=True, isomericSmiles=False).strip("[]")
+        lines.append(f"  {atom.GetIdx():>4} {own:<4} - {', '.join(bonds) or 'no neighbours'}")
+    return "\n".join(lines)
+
+
+def _of_molecules(mols: Sequence[Any]) -> list[str]:
+    from rdkit import Chem
+
+    holders = collections.Counter(
+        name for mol in mols for name in sorted({atom.GetSymbol() for atom in mol.GetAtoms()})
+    )
+    elements = ", ".join(f"{name}:{count}" for name, count in holders.most_common())
+    sizes = [mol.GetNumAtoms() for mol in mols]
+    return [
+        f"elements ({len(holders)}), with the molecules that hold each: {elements}",
+        f"atoms, without hydrogens: {min(sizes)} to {max(sizes)}, median {np.median(sizes):g}",
+        f"salts and mixtures: {sum(len(Chem.GetMolFrags(mol)) > 1 for mol in mols):,}",
+    ]
+
+
 def summary(name: str, found: Inspection) -> str:
-    noun = "crystal" if found.node_kind.is_crystal else "graph"
-    lines = [f"{found.count:,} {noun}{'s' * (found.count != 1)} in {name}"]
+    lines = [f"{found.count:,} {found.node_kind.noun}{'s' * (found.count != 1)} in {name}"]
     facts = []
     if found.crystals:
         facts = _of_crystals([bonded for _, bonded in found.crystals])
+    elif found.molecules:
+        facts = _of_molecules([mol for _, mol in found.molecules])
     elif found.sizes:
         sizes = found.sizes
         facts = [
-            f"{found.node_kind}",
+            f"{found.node_kind}; {found.node_kind.edges}",
             f"nodes: {min(sizes)} to {max(sizes)}, median {np.median(sizes):g}",
         ]
     lines += [

@@ -1,10 +1,12 @@
-"""Pictures of crystal graphs."""
+"""Pictures of crystal graphs and of molecules."""
 
 import collections
 import math
+import textwrap
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import matplotlib as mpl
 import networkx as nx
@@ -20,29 +22,42 @@ MOST_CRYSTALS = 9
 MOST_NODES = 100
 _NODE_AREA = 1300
 _BEND = "arc3,rad=0.2"  # keeps the two directions of a bond apart
+_LEGEND = (
+    "A node is a class of equivalent sites (x their number).\n"
+    "An arrow gives the number of such neighbours of one site at its head,\n"
+    "or their total weight where they fade."
+)
 
 
-def draw(path: Path, crystals: Sequence[tuple[str, BondedSites]]) -> None:
-    if len(crystals) > MOST_CRYSTALS:
-        message = f"only the first {MOST_CRYSTALS} crystals are drawn."
+def draw(path: Path, items: Sequence[tuple[str, Any]]) -> None:
+    if len(items) > MOST_CRYSTALS:
+        message = f"only the first {MOST_CRYSTALS} structures are drawn."
         warnings.warn(message, InputWarning, stacklevel=2)
-    crystals = crystals[:MOST_CRYSTALS]
-    columns = math.ceil(math.sqrt(len(crystals)))
-    rows = math.ceil(len(crystals) / columns)
+    items = items[:MOST_CRYSTALS]
+    columns = math.ceil(math.sqrt(len(items)))
+    rows = math.ceil(len(items) / columns)
     figure = Figure((5.5 * columns, 5.5 * rows), layout="constrained")
-    for index, (name, bonded) in enumerate(crystals):
+    for index, (name, item) in enumerate(items):
         axes = figure.add_subplot(rows, columns, index + 1)
-        axes.set_title(f"{name}: {contents(bonded.sites)}", parse_math=False, wrap=True)
         axes.set_axis_off()
-        _draw_graph(axes, bonded.quotient())
-    figure.supxlabel(
-        "A node is a class of equivalent sites (x their number).\n"
-        "An arrow gives the number of such neighbours of one site at its head,\n"
-        "or their total weight where they fade.",
-        fontsize=9,
-    )
+        if isinstance(item, BondedSites):
+            axes.set_title(f"{name}: {contents(item.sites)}", parse_math=False, wrap=True)
+            _draw_graph(axes, item.quotient())
+            figure.supxlabel(_LEGEND, fontsize=9)
+        else:
+            axes.set_title(textwrap.fill(name[:200], 50), parse_math=False)
+            _draw_molecule(axes, item)
     with atomic(path) as draft:
         figure.savefig(draft, dpi=110)
+
+
+def _draw_molecule(axes: Axes, mol: Any) -> None:
+    from rdkit.Chem import Draw, rdDepictor
+
+    rdDepictor.Compute2DCoords(mol)
+    options = Draw.MolDrawOptions()
+    options.addAtomIndices = options.addStereoAnnotation = True
+    axes.imshow(Draw.MolToImage(mol, (900, 900), options=options))
 
 
 def _draw_graph(axes: Axes, graph: CrystalGraph) -> None:

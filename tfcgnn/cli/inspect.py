@@ -16,9 +16,9 @@ def parser() -> console.Parser:
         "or summarises a data set.",
     )
     add = parser.add_argument
-    add("inputs", nargs="+", type=Path, metavar="INPUT", help="structure files, folders, data sets")
+    add("inputs", nargs="+", metavar="INPUT", help="structure files, folders, data sets, SMILES")
     add("--sites", action="store_true", help="list the sites of a folder or a data set too")
-    add("--plot", type=Path, metavar="FILE", help="draw the graphs, as .png, .svg or .pdf")
+    add("--plot", type=Path, metavar="FILE", help="draw them, as .png, .svg or .pdf")
     add("--overwrite", action="store_true", help="replace the file that --plot names")
     add("--preset", default=argparse.SUPPRESS, metavar="NAME", help="whose bonds to show (cgnn)")
     add("--config", type=Path, metavar="FILE", help="bond settings, or the config.json of a run")
@@ -29,14 +29,13 @@ def parser() -> console.Parser:
 def _command(arguments: argparse.Namespace) -> int:
     from tfcgnn.cli import descriptions
     from tfcgnn.data.inspection import bond_rule_in, inspected
-    from tfcgnn.readers.layouts.data_sets import TableOptions
 
     if arguments.plot:
         console.check_new_file(arguments.plot, "--plot", arguments.overwrite)
         if arguments.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
             raise InputError(f"{arguments.plot}: --plot must end in .png, .svg or .pdf.")
     rule = bond_rule_in(arguments.config, given_settings(arguments))
-    options = TableOptions(arguments.encoding, arguments.id_column)
+    options = console.table_options(arguments)
 
     shown, problems = [], []
     for path in arguments.inputs:
@@ -44,10 +43,12 @@ def _command(arguments: argparse.Namespace) -> int:
         if arguments.sites or not found.is_many:
             for name, crystal in found.crystals:
                 print(descriptions.crystal(name, crystal), end="\n\n")
+            for name, mol in found.molecules:
+                print(descriptions.molecule(name, mol), end="\n\n")
         if found.is_many and found.count:
-            print(descriptions.summary(str(path), found))
+            print(descriptions.summary(path, found))
         problems += found.problems
-        shown += found.crystals
+        shown += found.crystals + found.molecules
     for problem in problems:
         console.say(f"error: {problem}")
     if arguments.plot and shown:
@@ -55,7 +56,9 @@ def _command(arguments: argparse.Namespace) -> int:
 
         draw(arguments.plot, shown)
     elif arguments.plot and not problems:
-        raise InputError("--plot draws only crystals whose sites are known. Leave it out.")
+        raise InputError(
+            "--plot draws only molecules, and crystals whose sites are known. Leave it out."
+        )
     return 1 if problems else 0
 
 

@@ -20,7 +20,7 @@ def parser() -> console.Parser:
         metavar="MODEL",
         help="a run folder, or materials, formation_energy, formation_energy_distance or band_gap",
     )
-    add("inputs", nargs="+", type=Path, metavar="INPUT", help="structure files, folders, data sets")
+    add("inputs", nargs="+", metavar="INPUT", help="structure files, folders, data sets, SMILES")
     add("--out", type=Path, metavar="FILE", help="write the CSV to this new file instead")
     add("--overwrite", action="store_true", help="replace the files that --out and --plot name")
     add("--embeddings", action="store_true", help="add each input's vector, as embedding_0, ...")
@@ -40,7 +40,6 @@ def parser() -> console.Parser:
 
 
 def _command(arguments: argparse.Namespace) -> int:
-    from tfcgnn.readers.layouts.data_sets import TableOptions
     from tfcgnn.runs.hull import Hull
     from tfcgnn.runs.prediction import Wanted, check_not_an_input, inputs_for, predictions
     from tfcgnn.runs.stored import find_model, read_models
@@ -56,7 +55,7 @@ def _command(arguments: argparse.Namespace) -> int:
         if path:
             console.check_new_file(path, flag, arguments.overwrite)
     models = read_models(find_model(arguments.model))
-    options = TableOptions(arguments.encoding, arguments.id_column)
+    options = console.table_options(arguments)
     hull = arguments.hull and Hull.for_model(models[0], arguments.hull, arguments.encoding)
     asked = Wanted(arguments.embeddings, arguments.sites, arguments.explain, arguments.plot, hull)
     wanted = asked.of(models[0].config)

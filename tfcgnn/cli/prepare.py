@@ -44,10 +44,9 @@ def _command(arguments: argparse.Namespace) -> int:
     from tfcgnn.data.reading import given_or_example
     from tfcgnn.readers.config_file import changes_from
 
-    out, how = arguments.out, (arguments.id_column, arguments.encoding)
-    data = given_or_example(arguments.data, arguments.example, *how).for_features(
-        arguments.features
-    )
+    out, options = arguments.out, console.table_options(arguments)
+    data = given_or_example(arguments.data, arguments.example, options)
+    data = data.for_features(arguments.features)
     changes = changes_from(arguments.config, given_settings(arguments), data.default_preset)
     skipped = prepare(data, out, changes, arguments.overwrite, arguments.skip_invalid)
     if skipped:

@@ -18,7 +18,8 @@ def add_settings_sources(parser: argparse.ArgumentParser) -> None:
         "--preset",
         default=argparse.SUPPRESS,
         metavar="NAME",
-        help=f"where the settings start: {', '.join(PRESETS)} (cgnn; 1-2-3-gnn on a TU folder)",
+        help=f"where the settings start: {', '.join(PRESETS)} "
+        "(cgnn for crystals, molecules for molecules, 1-2-3-gnn for other graphs)",
     )
     add("--config", type=Path, metavar="FILE", help="settings in YAML or JSON; flags override them")
 

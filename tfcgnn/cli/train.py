@@ -47,7 +47,7 @@ def parser() -> console.Parser:
     data = parser.add_argument_group("Data and split (by default, a seeded 80/10/10)")
     add = data.add_argument
     add("--split", type=Path, metavar="FILE", help="JSON lists of rows: train, val and test")
-    add("--group-by", metavar="WHAT", help="formula, system or a column: keep its groups whole")
+    add("--group-by", metavar="WHAT", help="formula, system, scaffold or a column: keep it whole")
     add("--folds", type=int, metavar="K", help="cross-validate; 5 gives Matbench's folds")
     add("--fold", type=int, metavar="I", help="run only this fold, counted from 0")
     add("--skip-invalid", action="store_true", help="leave faulty rows out, and record them")
@@ -66,7 +66,12 @@ def _command(arguments: argparse.Namespace) -> int:
         names = {field.name for field in dataclasses.fields(kind)} & set(vars(arguments))
         return {name: getattr(arguments, name) for name in names}
 
-    job = Job(settings=given_settings(arguments), roles=Roles(**given(Roles)), **given(Job))
+    job = Job(
+        settings=given_settings(arguments),
+        roles=Roles(**given(Roles)),
+        options=console.table_options(arguments),
+        **given(Job),
+    )
     again = [word for word in arguments.typed if word not in ("--overwrite", "--resume")]
     listener = Listener(
         console.say,

@@ -16,6 +16,8 @@ from tfcgnn.graphs.crystals.crystal import BondedSites
 from tfcgnn.graphs.error_lists import attempt, of_the_sound
 from tfcgnn.graphs.ksets.plain import PlainGraph
 from tfcgnn.readers.collection import Entry
+from tfcgnn.readers.molecules.sources import molecules_in
+from tfcgnn.readers.node_kind import MOLECULES, NodeKind
 from tfcgnn.readers.structures.formats import crystals_in
 
 _CHUNK = 100
@@ -41,18 +43,22 @@ def progress_bar(iterable: Any = None, **options: Any) -> tqdm:
     return tqdm(iterable, mininterval=interval, maxinterval=60, dynamic_ncols=True, **options)
 
 
-def _read(source: Any) -> Built:
+def _read(source: Any, kind: NodeKind) -> Built:
     with warnings.catch_warnings(record=True, action="always") as caught:
         ready = isinstance(source, InputError | BondedSites | PlainGraph)
-        items = [source] if ready else attempt(crystals_in, source)
+        items = (
+            [source]
+            if ready
+            else attempt(molecules_in if kind == MOLECULES else crystals_in, source)
+        )
     notes = [str(warning.message) for warning in caught if warning.category is InputWarning]
     return Built(items if isinstance(items, list) else [items], notes)
 
 
-def _build(sources: Sequence[Any], make_graphs: MakeGraphs) -> list[Built]:
+def _build(sources: Sequence[Any], make_graphs: MakeGraphs, kind: NodeKind) -> list[Built]:
     # The warnings are NumPy's, about cells that are then refused.
     with WARNING_FILTERS, warnings.catch_warnings(action="ignore"):
-        read = [_read(source) for source in sources]
+        read = [_read(source, kind) for source in sources]
         items = [item for one in read for item in one.outcomes]
         graphs = (
             graph
@@ -62,13 +68,13 @@ def _build(sources: Sequence[Any], make_graphs: MakeGraphs) -> list[Built]:
         return [Built([next(graphs) for _ in own], notes) for own, notes in read]
 
 
-def build_sources(sources: Sequence[Any], make_graphs: MakeGraphs) -> Iterator[Built]:
+def _build_all(sources: Sequence[Any], make_graphs: MakeGraphs, kind: NodeKind) -> Iterator[Built]:
     # Sending a pymatgen object to a worker costs about as much as building its graph here.
     costly = sum(isinstance(source, Path | str | PlainGraph) for source in sources)
     worth_it = costly >= _WORTH_WORKERS or len(sources) >= 5 * _WORTH_WORKERS
     workers = joblib.cpu_count() if worth_it else 1
     tasks = [
-        joblib.delayed(_build)(sources[start : start + _CHUNK], make_graphs)
+        joblib.delayed(_build)(sources[start : start + _CHUNK], make_graphs, kind)
         for start in range(0, len(sources), _CHUNK)
     ]
     size = _CHUNKS_AHEAD * workers
@@ -84,8 +90,8 @@ def build_sources(sources: Sequence[Any], make_graphs: MakeGraphs) -> Iterator[B
                 yield from chunk
 
 
-def builder_of(make_graphs: MakeGraphs) -> Builder:
-    return functools.partial(build_sources, make_graphs=make_graphs)
+def builder_of(make_graphs: MakeGraphs, kind: NodeKind) -> Builder:
+    return functools.partial(_build_all, make_graphs=make_graphs, kind=kind)
 
 
 def _identity(source: Any) -> Hashable:

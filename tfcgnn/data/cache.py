@@ -17,18 +17,20 @@ from typing import Any
 import numpy as np
 import platformdirs
 
-from tfcgnn.data.building import Builder, Built, build_sources, builder_of
+from tfcgnn.data.building import Builder, Built, builder_of
 from tfcgnn.errors import InputError, warn
 from tfcgnn.graphs.arrays import arrays_in, rebuilt
 from tfcgnn.graphs.crystals.crystal import Crystal, Sites
 from tfcgnn.graphs.indexing import cut
 from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.readers import files
+from tfcgnn.readers.molecules.sources import molecules_in
+from tfcgnn.readers.node_kind import MOLECULES
 from tfcgnn.storage import atomic
 
 MAX_BYTES = 4 * 2**30
 _MEAN_RUN, _LONGEST_RUN = 256, 2048
-_LIBRARIES = ("gemmi", "pymatgen", "ase", "numpy", "scipy")
+_LIBRARIES = ("gemmi", "pymatgen", "ase", "rdkit", "numpy", "scipy")
 
 
 def cache_folder() -> Path:
@@ -67,20 +69,21 @@ def _maker_key(recipe: GraphRecipe) -> bytes:
 def builder_for(recipe: GraphRecipe) -> Builder:
     # The key could not cover the code of a family from outside the package.
     is_ours = type(recipe.family).__module__.startswith("tfcgnn.")
-    return GraphCache(recipe) if recipe.settings.runtime.cache and is_ours else builder_of(recipe)
+    is_cached = recipe.settings.runtime.cache and is_ours
+    return GraphCache(recipe) if is_cached else builder_of(recipe, recipe.node_kind)
 
 
 class GraphCache:
-    """Takes the place of `build_sources`. Entries appear atomically, so runs can share them."""
+    """A `Builder`. Entries appear atomically, so runs can share them."""
 
     def __init__(self, recipe: GraphRecipe) -> None:
         self._recipe = recipe
         self._key = _maker_key(recipe)
         self._folder = cache_folder()
         self._is_writable = True
-        (self._model,) = recipe(
-            [Crystal(3 * np.eye(3), np.zeros((1, 3)), Sites.ordered(np.ones(1)))]
-        )
+        self._build = builder_of(recipe, recipe.node_kind)
+        atom = Crystal(3 * np.eye(3), np.zeros((1, 3)), Sites.ordered(np.ones(1)))
+        (self._model,) = recipe(molecules_in("C") if recipe.node_kind == MOLECULES else [atom])
 
     def __call__(self, sources: Sequence[Any]) -> Iterator[Built]:
         digests = [_digest(source) for source in sources]
@@ -88,14 +91,14 @@ class GraphCache:
         keys = [hashlib.sha256(self._key + b"".join(digests[run])).hexdigest() for run in runs]
         stored = {path.stem for path in self._entries()}
         absent = [sources[run] for run, key in zip(runs, keys, strict=True) if key not in stored]
-        fresh = build_sources([*itertools.chain(*absent)], self._recipe)
+        fresh = self._build([*itertools.chain(*absent)])
         for run, key in zip(runs, keys, strict=True):
             path, some = self._folder / f"{key}.npz", sources[run]
             if key in stored and (found := self._read(path)):
                 for source, built in zip(some, found, strict=True):
-                    yield from [built] if built.outcomes else build_sources([source], self._recipe)
+                    yield from [built] if built.outcomes else self._build([source])
                 continue
-            made = build_sources(some, self._recipe) if key in stored else fresh
+            made = self._build(some) if key in stored else fresh
             built_now = list(itertools.islice(made, len(some)))
             pairs = zip(some, digests[run], strict=True)
             # A file that changed in the meantime must not be stored under its old hash.

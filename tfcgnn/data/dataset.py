@@ -1,6 +1,7 @@
 """A data set: ids, a table, the graphs in memory or streamed, and the faulty rows."""
 
 import dataclasses
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,16 +11,17 @@ import pandas as pd
 
 from tfcgnn.data.building import Builder, MakeGraphs, build, build_one_each, builder_of
 from tfcgnn.data.cache import builder_for
+from tfcgnn.data.groups import SCAFFOLD
 from tfcgnn.data.prepared import Prepared, Shards
-from tfcgnn.errors import InputError, listed, raise_if_any, warn
+from tfcgnn.errors import WARNING_FILTERS, InputError, listed, raise_if_any, warn
 from tfcgnn.graphs.arrays import graph_digest
 from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.readers.collection import Entry, without_duplicates
-from tfcgnn.readers.node_kind import NodeKind
+from tfcgnn.readers.molecules.description import scaffolds_of
+from tfcgnn.readers.node_kind import MOLECULES, NodeKind
 from tfcgnn.readers.structures.formats import NotAStructureError
-from tfcgnn.readers.tables.table import Table
+from tfcgnn.readers.tables.table import Table, key
 from tfcgnn.readers.tables.targets import numbers_in, numeric_columns
-from tfcgnn.settings.presets import DEFAULT_PRESET, DEFAULT_PRESET_FOR_GRAPHS
 from tfcgnn.settings.resolve import resolve
 
 
@@ -94,13 +96,23 @@ class DataSet:
 
     @property
     def default_preset(self) -> str:
-        return DEFAULT_PRESET if self.node_kind.is_crystal else DEFAULT_PRESET_FOR_GRAPHS
+        return self.node_kind.default_preset
 
     def checked_entries(self) -> list[Entry]:
         return list(self.entries) if self.repeats_ids else without_duplicates(list(self.entries))
 
     def for_features(self, features: Sequence[str]) -> "DataSet":
         return dataclasses.replace(self, repeats_ids=True) if features else self
+
+    def with_scaffolds(self) -> "DataSet":
+        """With a column of them, for molecules whose table has none."""
+        if self.node_kind != MOLECULES or self.prepared or SCAFFOLD in map(key, self.cells.columns):
+            return self
+        with WARNING_FILTERS, warnings.catch_warnings(action="ignore"):  # they come with the graphs
+            found = [*self.one_each(builder_of(scaffolds_of, MOLECULES))]
+        cells = [own if isinstance(own, str) else "unknown" for own in found]
+        columns = self.cells.columns | {SCAFFOLD: cells}
+        return dataclasses.replace(self, cells=dataclasses.replace(self.cells, columns=columns))
 
     def node_of_site(self, recipe: GraphRecipe) -> list[np.ndarray]:
         """For each row, the node that stands for each of its sites."""
@@ -133,7 +145,7 @@ class DataSet:
     def stream(self, make_graphs: MakeGraphs) -> Iterator[Built]:
         """Every structure of every row, with only a few in memory at a time."""
         passed_over: list[Path] = []
-        built = build(self.entries, builder_of(make_graphs))
+        built = build(self.entries, builder_of(make_graphs, self.node_kind))
         for row, (entry, outcomes) in enumerate(zip(self.entries, built, strict=True)):
             for index, outcome in enumerate(outcomes):
                 if row in self.found_rows and isinstance(outcome, NotAStructureError):

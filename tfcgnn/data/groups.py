@@ -10,6 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from tfcgnn.readers.tables import number_text
 
 BY_STRUCTURE = ("formula", "system")
+SCAFFOLD = "scaffold"  # a column that molecules get
 
 
 def composition_keys(amounts: sparse.csr_array, by: str) -> list[Hashable]:

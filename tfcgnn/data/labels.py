@@ -6,10 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from tfcgnn.data.dataset import DataSet, rows_to_skip
-from tfcgnn.data.groups import BY_STRUCTURE
+from tfcgnn.data.groups import BY_STRUCTURE, SCAFFOLD
 from tfcgnn.data.site_labels import SiteLabels, chosen_columns, site_labels
 from tfcgnn.errors import InputError
 from tfcgnn.models.recipe import GraphRecipe
+from tfcgnn.readers.node_kind import MOLECULES
+from tfcgnn.readers.tables import number_text
 from tfcgnn.readers.tables.classes import classes_in
 from tfcgnn.readers.tables.features import Feature, features_in, values_of
 from tfcgnn.readers.tables.table import Table, key
@@ -75,9 +77,7 @@ def labels_of(
     features = features_in(table, asked.features)
     per_site = chosen_columns(data, asked.site_target)
     roles = _spelled(data, asked, [feature.name for feature in features], list(per_site))
-    classify = (
-        list(roles.target) == [data.class_column] if task == "auto" else task == "classification"
-    )
+    classify = _has_classes(data, roles) if task == "auto" else task == "classification"
     if classify and (roles.log_target or roles.site_target):
         raise InputError("--log-target and --site-target are for quantities. Train classes apart.")
     columns = [_column(table, name, classify, name in roles.log_target) for name in roles.target]
@@ -99,6 +99,14 @@ def labels_of(
     return Labels(roles, values, classes, skipped, weights, sites, features, feature_values)
 
 
+def _has_classes(data: DataSet, roles: Roles) -> bool:
+    if data.node_kind != MOLECULES or roles.log_target or roles.site_target:
+        return list(roles.target) == [data.class_column]
+    cells = {str(cell) for name in roles.target for cell in data.cells.columns[name]}
+    filled = [cell for cell in cells if not number_text.is_missing(cell)]
+    return all(map(number_text.is_number, filled)) and {*map(number_text.number, filled)} == {0, 1}
+
+
 def _spelled(data: DataSet, asked: Roles, features: list[str], per_site: list[str]) -> Roles:
     table, group_by = data.cells, asked.group_by
     logs = [column_named(table, name, "a target") for name in asked.log_target]
@@ -106,7 +114,8 @@ def _spelled(data: DataSet, asked: Roles, features: list[str], per_site: list[st
     if group_by and key(group_by) in BY_STRUCTURE:
         group_by = key(group_by)
     elif group_by:
-        group_by = column_named(table, group_by, f"the groups, or give {' or '.join(BY_STRUCTURE)}")
+        built_in = SCAFFOLD if data.node_kind == MOLECULES else " or ".join(BY_STRUCTURE)
+        group_by = column_named(table, group_by, f"the groups, or give {built_in}")
     others = {*features, *per_site, weights}
     wanted = [*asked.target, *logs]
     if not (wanted or per_site):

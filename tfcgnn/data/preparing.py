@@ -27,6 +27,7 @@ def prepare(
                 )
         elif any(out.glob("[!.]*")):
             raise InputError(f"{out} holds other files. Give a new or empty folder as --out.")
+        data = data.with_scaffolds()  # as the records do not keep the molecules
         graphs = data.one_graph_each(recipe)
 
         from tfcgnn.data.record_writing import write_prepared

@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import os
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,27 +17,40 @@ from tfcgnn.errors import WARNING_FILTERS, InputError
 from tfcgnn.readers import files
 from tfcgnn.readers.collection import Entry
 from tfcgnn.readers.example import load_example
-from tfcgnn.readers.layouts.data_sets import TableOptions, is_data_set, read_collection, tables_in
+from tfcgnn.readers.layouts.data_sets import is_data_set, read_collection, tables_in
+from tfcgnn.readers.layouts.tabular import TableOptions
+from tfcgnn.readers.molecules.sources import is_smiles
 from tfcgnn.readers.networks import from_network, is_network
-from tfcgnn.readers.node_kind import NodeKind
+from tfcgnn.readers.node_kind import MOLECULES, NodeKind, kind_of
 from tfcgnn.readers.structures.folders import passed_over, stem, structure_files
 from tfcgnn.readers.structures.formats import XYZ, format_of
 from tfcgnn.readers.tables.table import Table
 from tfcgnn.readers.tables.targets import column_named
 
+_FILE_NAME = re.compile(r"\.[a-z]{3,}$|\.(gz|xz|bz2)$")
+
 
 def read_data(
-    source: Any, *, id_column: str | None = None, encoding: str = files.DEFAULT_ENCODING
+    source: Any,
+    *,
+    id_column: str | None = None,
+    structure_column: str | None = None,
+    encoding: str = files.DEFAULT_ENCODING,
 ) -> DataSet:
     """Reads a data set once, to look at it or to train on it several times.
 
     Args:
         source: The path of anything that `tfcgnn-train` takes, or a DataFrame with a column of
-            structures or of their files' paths.
+            structures, of their files' paths, or of SMILES.
         id_column: The table's column of ids, if it is not found.
+        structure_column: Its column of structures, files or SMILES, if there is a doubt.
         encoding: That of a table in text.
     """
-    source, options = _as_source(source), TableOptions(encoding, id_column)
+    return data_in(source, TableOptions(encoding, id_column, structure_column))
+
+
+def data_in(source: Any, options: TableOptions) -> DataSet:
+    source = _as_source(source)
     if isinstance(source, DataSet):
         return source
     if not isinstance(source, Path | pd.DataFrame):
@@ -53,10 +67,10 @@ def read_data(
     return DataSet(name, ids, read.table, read.entries, read.node_kind, read.class_column)
 
 
-def given_or_example(source: Any, example: bool, id_column: str | None, encoding: str) -> DataSet:
+def given_or_example(source: Any, example: bool, options: TableOptions) -> DataSet:
     if example == (source is not None):
         raise InputError("give either DATA or --example. DATA goes before the flags.")
-    data = read_data(load_example() if example else source, id_column=id_column, encoding=encoding)
+    data = data_in(load_example() if example else source, options)
     return dataclasses.replace(data, name="example") if example else data
 
 
@@ -74,17 +88,20 @@ def read_inputs(
     entries: list[Entry] = []
     found_rows: set[int] = set()
     columns: dict[str, list[Any]] = {name: [] for name in features}
-    separator = None
+    separator, is_given = None, node_kind is not None
     options = options or TableOptions()
-    for position, source in enumerate(map(_as_source, as_list(inputs))):
+    for position, item in enumerate(as_list(inputs)):
+        source = item if is_typed_smiles(item, node_kind) else _as_source(item)
         try:
             if features:
                 data = _with_features(source, position, options, features)
                 own, kind, cells = list(data.entries), data.node_kind, data.cells.columns
                 separator = data.cells.separator
             else:
-                own, kind = _entries_of(source, position, options)
+                own, kind = _entries_of(source, position, options, node_kind)
             node_kind = node_kind or kind
+            if kind == node_kind and not (node_kind.has_edge_labels or node_kind.edge_attributes):
+                node_kind = node_kind if is_given else kind  # the first may have had no edge at all
             if kind != node_kind:
                 origin = source if isinstance(source, Path) else f"input {position}"
                 raise InputError(f"{origin}: expected {node_kind}, not {kind}.")
@@ -112,6 +129,15 @@ def has_table(source: Any) -> bool:
     return is_stored or isinstance(source, DataSet) or is_data_set(source)
 
 
+def is_typed_smiles(item: Any, wanted: NodeKind | None = None) -> bool:
+    """A file of that name comes first. Where molecules are wanted, a faulty SMILES counts too."""
+    if not isinstance(item, str) or "\n" in item or wanted not in (None, MOLECULES):
+        return False
+    if os.path.exists(item):  # noqa: PTH110 (it never raises, however long the text)
+        return False
+    return is_smiles(item) or (wanted is not None and not _FILE_NAME.search(item))
+
+
 def as_list(inputs: Any) -> list[Any]:
     """A structure is itself iterable, so one input is told from many by its type."""
     is_one = isinstance(inputs, str | Path | dict | pd.DataFrame | IStructure | IMolecule)
@@ -135,24 +161,32 @@ def _with_features(
             f"{', '.join(features)} beside each structure. Give a table with a column of "
             "structures or of their files, and a column for each of those."
         )
-    data = read_data(source, id_column=options.id_column, encoding=options.encoding)
+    data = data_in(source, options)
     cells = data.cells
     own = {name: cells.columns[column_named(cells, name, "a feature")] for name in features}
     return dataclasses.replace(data, cells=dataclasses.replace(cells, columns=own))
 
 
-def _entries_of(source: Any, position: int, options: TableOptions) -> tuple[list[Entry], NodeKind]:
+def _entries_of(
+    source: Any, position: int, options: TableOptions, wanted: NodeKind | None
+) -> tuple[list[Entry], NodeKind]:
+    def kind(sources: list[Any]) -> NodeKind:
+        """The reader of the kind that is wanted says best what is wrong with another."""
+        return wanted if wanted and wanted.has_elements else kind_of(sources)
+
+    if is_typed_smiles(source, wanted):
+        return [Entry(source, f"input {position}", source)], MOLECULES
     if isinstance(source, Path) and not source.exists():
         raise InputError(f"{source}: there is no such file or folder. Check the path.")
     if has_table(source):
-        data = read_data(source, id_column=options.id_column, encoding=options.encoding)
+        data = data_in(source, options)
         return data.checked_entries(), data.node_kind
     if is_network(source):
         with files.located(f"input {position}"):
             graph = from_network(source)
         return [Entry(str(position), f"input {position}", graph)], NodeKind.of(graph)
     if not isinstance(source, Path):
-        return [Entry(str(position), f"input {position}", source)], NodeKind()
+        return [Entry(str(position), f"input {position}", source)], kind([source])
     paths = [source]
     if source.is_dir():
         paths, tables = structure_files(source), tables_in(source)
@@ -160,7 +194,7 @@ def _entries_of(source: Any, position: int, options: TableOptions) -> tuple[list
         warn_of_passed_over(others, "whose name shows no structure format")
     if not paths:
         raise InputError(f"{source}: there are no structure files in this folder.")
-    return [Entry(stem(path.name), str(path), path) for path in paths], NodeKind()
+    return [Entry(stem(path.name), str(path), path) for path in paths], kind(paths)
 
 
 def _with_distinct_ids(entries: list[Entry]) -> list[Entry]:

@@ -9,17 +9,21 @@ from tfcgnn.graph_schema import names
 from tfcgnn.graph_schema.assembly import joined, joined_edges, joined_nodes
 from tfcgnn.graph_schema.from_spec import schema_of
 from tfcgnn.graph_schema.recipe_mark import marked
+from tfcgnn.graphs.crystals.shells import FADING_SHARE, smooth_step
 from tfcgnn.graphs.ksets.hierarchy import Hierarchy
 from tfcgnn.graphs.ksets.orders import Order
+from tfcgnn.graphs.ksets.plain import CONTACT, CONTACT_REACH
 from tfcgnn.keras2 import tfgnn
 from tfcgnn.settings.fields import KGNNSettings
 from tfcgnn.settings.resolve import resolve_kgnn
 
 
-def kset_schema(preset: str, *, attributes: int = 0, **settings: Any) -> tfgnn.proto.GraphSchema:
-    """The `GraphSchema` of what `kset_graphs` builds, for nodes with that many attributes."""
+def kset_schema(
+    preset: str, *, attributes: int = 0, edge_attributes: int = 0, **settings: Any
+) -> tfgnn.proto.GraphSchema:
+    """The `GraphSchema` of what `kset_graphs` builds, with that many attributes."""
     chosen = resolve_kgnn(preset, settings)
-    no_graphs = hierarchy_tensor([], chosen.model, attributes)
+    no_graphs = hierarchy_tensor([], chosen.model, attributes, edge_attributes)
     return schema_of(marked(no_graphs, chosen.recipe_mark()).spec)
 
 
@@ -47,7 +51,7 @@ def order_pieces(
 
 
 def hierarchy_tensor(
-    graphs: Sequence[Hierarchy], settings: KGNNSettings, attributes: int
+    graphs: Sequence[Hierarchy], settings: KGNNSettings, attributes: int, edge_attributes: int
 ) -> tfgnn.GraphTensor:
     """One GraphTensor with a component per graph."""
     features = {names.LABEL: joined([graph.labels for graph in graphs], np.int64)}
@@ -55,11 +59,27 @@ def hierarchy_tensor(
         values = joined([graph.attributes for graph in graphs], np.float32)
         features[names.ATTRIBUTES] = values.reshape(-1, attributes)
     nodes = names.NODES, joined_nodes([graph.multiplicity for graph in graphs], features)
-    edges = joined_edges([graph.edges for graph in graphs], source=nodes, target=nodes)
+    of_edges = _edge_features(graphs, settings, edge_attributes) if settings.edge_features else {}
+    links = [graph.edges for graph in graphs]
+    edges = joined_edges(links, source=nodes, target=nodes, features=of_edges)
     node_sets, edge_sets = dict([nodes]), {names.EDGES: edges}
     for index, k in enumerate(settings.higher_orders):
         source = names.sets(k - 1 if settings.start_from == "subsets" else 1)
         orders = [graph.orders[index] for graph in graphs]
-        sets, links = order_pieces(k, orders, (source, node_sets[source]), settings.neighbourhood)
-        node_sets, edge_sets = node_sets | sets, edge_sets | links
+        sets, own = order_pieces(k, orders, (source, node_sets[source]), settings.neighbourhood)
+        node_sets, edge_sets = node_sets | sets, edge_sets | own
     return tfgnn.GraphTensor.from_pieces(node_sets=node_sets, edge_sets=edge_sets)
+
+
+def _edge_features(
+    graphs: Sequence[Hierarchy], settings: KGNNSettings, attributes: int
+) -> dict[str, np.ndarray]:
+    features = {names.LABEL: joined([graph.edge_labels for graph in graphs], np.int64)}
+    if attributes:
+        values = joined([graph.edge_attributes for graph in graphs], np.float32)
+        features[names.ATTRIBUTES] = values.reshape(-1, attributes)
+    if settings.distances:
+        features[names.LENGTH] = lengths = joined([graph.lengths for graph in graphs], np.float32)
+        inside = np.clip((1 - lengths / CONTACT_REACH) / FADING_SHARE, 0, 1)
+        features[names.FADE] = np.where(features[names.LABEL] == CONTACT, smooth_step(inside), 1)
+    return features

@@ -14,24 +14,29 @@ from tfcgnn.keras2 import tfgnn
 def vocabulary_of(batches: Iterable[tfgnn.GraphTensor]) -> Vocabulary:
     """Looks at one batch at a time, so that they need not fit in memory together."""
     ids: dict[int, set[int]] = collections.defaultdict(set)  # by order
-    moments: Any = np.zeros((3, 1))
-    has_attributes = False
+    edge_labels: set[int] = set()
+    moments: dict[str, Any] = collections.defaultdict(int)
     for graph in batches:
-        for name, nodes in graph.node_sets.items():
+        for name, piece in (*graph.node_sets.items(), *graph.edge_sets.items()):
             if name == names.ATOMS:
-                ids[1].update(np.unique(nodes[names.ATOMIC_NUMBER].flat_values).tolist())
-            elif name == names.NODES:
-                ids[1].update(np.unique(nodes[names.LABEL]).tolist())
-            elif names.TYPE in nodes.features:
-                ids[names.order_of(name)].update(np.unique(nodes[names.TYPE]).tolist())
-            if names.ATTRIBUTES in nodes.features:
-                values, has_attributes = np.asarray(nodes[names.ATTRIBUTES], float), True
-                weights = np.asarray(nodes[names.MULTIPLICITY], float)
-                moments = moments + [weights @ values**power for power in range(3)]
+                ids[1].update(np.unique(piece[names.ATOMIC_NUMBER].flat_values).tolist())
+            elif names.LABEL in piece.features:
+                own = ids[1] if name == names.NODES else edge_labels
+                own.update(np.unique(piece[names.LABEL]).tolist())
+            elif names.TYPE in piece.features:
+                ids[names.order_of(name)].update(np.unique(piece[names.TYPE]).tolist())
+            if names.ATTRIBUTES in piece.features:
+                values = np.asarray(piece[names.ATTRIBUTES], float)
+                weights = np.asarray(piece[names.MULTIPLICITY], float)
+                moments[name] += np.array([weights @ values**power for power in range(3)])
     labels, *types = (sorted(ids[k]) for k in sorted(ids))
-    if not has_attributes:
-        return Vocabulary(labels, types, [], [])
-    mean, mean_square = moments[1:] / moments[0]
+    of_nodes, of_edges = (_scaling(moments.get(name)) for name in (names.NODES, names.EDGES))
+    return Vocabulary(labels, types, *of_nodes, sorted(edge_labels), *of_edges)
+
+
+def _scaling(moments: np.ndarray | None) -> tuple[list[float], list[float]]:
+    if moments is None:
+        return [], []
+    mean, mean_square = moments[1:] / np.maximum(moments[0], 1)
     spread = np.sqrt(np.maximum(mean_square - mean**2, 0))
-    scale = np.where(spread > 1e-6 * np.abs(mean), spread, 1.0)
-    return Vocabulary(labels, types, mean.tolist(), scale.tolist())
+    return mean.tolist(), np.where(spread > 1e-6 * np.abs(mean), spread, 1.0).tolist()

@@ -9,3 +9,6 @@ class Vocabulary:
     types: list[list[int]]  # for each order above 1
     attribute_mean: list[float]
     attribute_scale: list[float]
+    edge_labels: list[int] = dataclasses.field(default_factory=list)
+    edge_mean: list[float] = dataclasses.field(default_factory=list)
+    edge_scale: list[float] = dataclasses.field(default_factory=list)

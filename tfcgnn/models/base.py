@@ -1,7 +1,10 @@
 """What the networks of all families share."""
 
 import abc
+from collections.abc import Iterable
 from typing import Any, ClassVar, Self
+
+import numpy as np
 
 from tfcgnn import layers
 from tfcgnn.graph_schema.recipe_mark import check_same, mark_of
@@ -48,6 +51,9 @@ class Network(BuiltAtOnce):
     def embed(self, graph: tfgnn.GraphTensor) -> tf.Tensor:
         """Each graph's vector, of which the outputs are a linear function."""
         return self.head(graph, state=self._pooled_vector(graph))
+
+    def start_from(self, chunks: Iterable[tfgnn.GraphTensor], values: np.ndarray) -> None:
+        """Sets, before the first step, what follows from the training rows' quantities."""
 
     @abc.abstractmethod
     def _pooled_and_states(self, graph: tfgnn.GraphTensor) -> tuple[tf.Tensor, tf.Tensor]:

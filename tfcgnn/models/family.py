@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from tfcgnn.graphs.vocabulary import Vocabulary
 from tfcgnn.readers.node_kind import NodeKind
-from tfcgnn.settings.presets import add_presets
+from tfcgnn.settings.presets import add_presets, for_size
 from tfcgnn.settings.resolve import Settings, resolve
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class Family(abc.ABC):
 
     @abc.abstractmethod
     def graphs(self, items: Sequence[Any], recipe: "GraphRecipe") -> list[Any]:
-        """For each crystal or plain graph, its graph, or the InputError that says why it has none.
+        """For each crystal, molecule or network, its graph, or the InputError that says why not.
 
         A graph is a dataclass of arrays, with `labels` and `node_of_site` among its attributes.
         """
@@ -65,7 +65,7 @@ class Family(abc.ABC):
         self, asked: Mapping[str, Any], node_kind: NodeKind, rows: int
     ) -> Settings[Any]:
         """A run's settings, from a preset and the user's changes, for a data set of that size."""
-        return resolve(asked)
+        return resolve(for_size(resolve(asked).preset, rows) | dict(asked))
 
     def in_graph_builder(self, recipe: "GraphRecipe") -> InGraphBuilder | None:
         return None

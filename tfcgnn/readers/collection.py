@@ -34,6 +34,8 @@ def without_duplicates(entries: list[Entry]) -> list[Entry]:
         problem = None
         if not entry.id:
             problem = "the id is empty. Fill it in, or remove the row."
+        elif isinstance(entry.source, str) and entry.source == entry.id:
+            pass  # a SMILES that stands in for an id, and may well be measured twice
         elif (earlier := first.setdefault(entry.id, entry)) is not entry:
             problem = (
                 f"the id '{entry.id}' is a duplicate of {earlier.origin}. Keep one of the two, "

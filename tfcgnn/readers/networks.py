@@ -1,5 +1,6 @@
 """Graphs from networkx."""
 
+import dataclasses
 import numbers
 from typing import Any
 
@@ -18,33 +19,39 @@ def is_network(item: Any) -> bool:
 
 
 def from_network(network: Any) -> PlainGraph:
-    """Reads each node's `label` and `attributes`, if there are any. Directions are dropped."""
+    """Reads the `label` and `attributes` of nodes and edges, if any. Directions are dropped."""
     index = {node: position for position, node in enumerate(network)}
     if not index:
         raise InputError("the graph has no nodes. Leave it out.")
     edges = np.array([(index[one], index[other]) for one, other in network.edges()], int)
-    labels, rows = _on_all_or_none(network, LABEL), _on_all_or_none(network, ATTRIBUTES)
+    labels, attributes = _features(list(network.nodes(data=True)), "node")
+    graph = PlainGraph(len(index), edges.reshape(-1, 2), labels, attributes)
     try:
-        attributes = np.array(rows, np.float32).reshape(len(index), -1 if rows else 0)
+        of_edges = [((one, other), own) for one, other, own in network.edges(data=True)]
+        labels, attributes = _features(of_edges, "edge")
+    except InputError as error:
+        return dataclasses.replace(graph, edge_fault=str(error))
+    return dataclasses.replace(graph, edge_labels=labels, edge_attributes=attributes)
+
+
+def _features(items: list[tuple[Any, Any]], noun: str) -> tuple[np.ndarray | None, np.ndarray]:
+    labels, rows = (_on_all_or_none(items, name, noun) for name in (LABEL, ATTRIBUTES))
+    try:
+        attributes = np.array(rows, np.float32).reshape(len(items), -1 if rows else 0)
     except (TypeError, ValueError):
         attributes = np.array([np.nan])
     if not np.isfinite(attributes).all():
-        raise InputError(f"'{ATTRIBUTES}' must be equally many finite numbers on every node.")
-    return PlainGraph(
-        len(index),
-        edges.reshape(-1, 2),
-        np.array([_label_id(label) for label in labels], np.int64) if labels else None,
-        attributes,
-    )
+        raise InputError(f"'{ATTRIBUTES}' must be equally many finite numbers on every {noun}.")
+    return np.array([*map(_label_id, labels)], np.int64) if labels else None, attributes
 
 
-def _on_all_or_none(network: Any, name: str) -> list[Any]:
-    lacking = [node for node, values in network.nodes(data=True) if name not in values]
-    if 0 < len(lacking) < len(network):
+def _on_all_or_none(items: list[tuple[Any, Any]], name: str, noun: str) -> list[Any]:
+    lacking = [item for item, values in items if name not in values]
+    if 0 < len(lacking) < len(items):
         raise InputError(
-            f"node {lacking[0]!r} has no '{name}', and others do. Give every node one."
+            f"{noun} {lacking[0]!r} has no '{name}', and others do. Give every {noun} one."
         )
-    return [] if lacking else [value for _, value in network.nodes(data=name)]
+    return [] if lacking else [values[name] for _, values in items]
 
 
 def _label_id(label: Any) -> int:

@@ -49,7 +49,7 @@ class Hull:
 
     @classmethod
     def for_model(cls, model: StoredModel, table: Any, encoding: str = DEFAULT_ENCODING) -> Self:
-        """With a DataFrame or a file as `table`, or for True with the references that come with the model."""
+        """`table` is a DataFrame, a file, or True for the references that come with the model."""
         config = model.config
         targets = [one for one in config.targets if is_formation_energy(one.name)]
         is_cgnn = isinstance(config.settings.model, CGNNSettings)

@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 
 from tfcgnn.data.dataset import Built, DataSet
-from tfcgnn.data.reading import has_table, read_inputs
+from tfcgnn.data.reading import has_table, is_typed_smiles, read_inputs
 from tfcgnn.errors import InputError, listed, warn
 from tfcgnn.graphs.arrays import arrays_in
 from tfcgnn.graphs.crystals.elements import HEAVIEST, symbol
-from tfcgnn.readers.layouts.data_sets import TableOptions, tables_in
+from tfcgnn.readers.layouts.data_sets import tables_in
+from tfcgnn.readers.layouts.tabular import TableOptions
 from tfcgnn.readers.tables.features import values_of
 from tfcgnn.runs.config import NOVELTY, RunConfig
 from tfcgnn.runs.folder import files_of
@@ -151,10 +152,11 @@ def _drawn(
 
 
 def check_not_an_input(
-    out: Path, inputs: Sequence[Path], data: DataSet, models: Sequence[StoredModel]
+    out: Path, given: Sequence[str | Path], data: DataSet, models: Sequence[StoredModel]
 ) -> None:
     if not out.exists():
         return
+    inputs = [Path(one) for one in given if not is_typed_smiles(one, data.node_kind)]
     used = [*inputs, *(entry.source for entry in data.entries if isinstance(entry.source, Path))]
     used += [path for model in models for path in files_of(model.folder)]
     used += [model.references for model in models if model.references]
@@ -170,14 +172,14 @@ def check_not_an_input(
 def _warning_of_new_labels(
     stream: Iterable[Built], configs: Sequence[RunConfig]
 ) -> Iterator[Built]:
-    kind = configs[0].node_kind.labels
+    kind = configs[0].node_kind
     seen = {label for config in configs for label in config.vocabulary.labels}
     holders = collections.defaultdict(list)
     for built in stream:
-        if seen and kind != "degrees" and not isinstance(built.graph, InputError):
+        if seen and kind.labels != "degrees" and not isinstance(built.graph, InputError):
             words = [
                 symbol(label)
-                if kind == "elements" and label <= HEAVIEST
+                if kind.has_elements and 0 < label <= HEAVIEST
                 else "some of their labels"
                 for label in sorted(set(built.graph.labels.tolist()) - seen)
             ]

@@ -226,8 +226,8 @@ def _node_names(graph: Any, kind: NodeKind) -> list[str]:
         return [""] * (graph.node_of_site.max() + 1)
     if hasattr(graph, "sites"):
         return site_names(graph.sites)
-    if kind.labels == "elements":
-        return [symbol(number) if number <= HEAVIEST else "mixed" for number in graph.labels]
+    if kind.has_elements:
+        return ["mixed" if z > HEAVIEST else symbol(z) if z else "*" for z in graph.labels]
     return [str(label) if kind.labels == "labels" else "" for label in graph.labels]
 
 

@@ -17,6 +17,7 @@ from tfcgnn.data.dataset import DataSet
 from tfcgnn.errors import WARNING_FILTERS, InputError
 from tfcgnn.graphs.crystals.crystal import Crystal
 from tfcgnn.graphs.ksets.plain import PlainGraph
+from tfcgnn.readers.structures.formats import is_mol
 from tfcgnn.storage import atomic
 
 _MOST_COLUMNS = 3
@@ -73,6 +74,13 @@ def _cell(crystal: Crystal) -> tuple[np.ndarray, list[np.ndarray]]:
 
 
 def _network(source: Any) -> tuple[np.ndarray, list[np.ndarray]]:
+    if is_mol(source):
+        from rdkit.Chem import rdDepictor
+
+        rdDepictor.Compute2DCoords(source)
+        places = source.GetConformer().GetPositions()
+        ends = [[bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()] for bond in source.GetBonds()]
+        return places, [places[pair] for pair in ends]
     edges = (
         source.edges if isinstance(source, PlainGraph) else np.c_[source.senders, source.receivers]
     )

@@ -41,8 +41,13 @@ def export(
     if not model.built:
         raise InputError("the model has no weights yet. Train it, or call it on a graph first.")
     first, recipe = members_of(model)[0], recipe_of(model, settings)
-    if isinstance(first, Network) and (count := len(first.vocabulary.attribute_mean)):
-        recipe = dataclasses.replace(recipe, node_kind=NodeKind("labels", count))
+    if isinstance(first, Network) and (
+        first.vocabulary.attribute_mean or first.vocabulary.edge_mean
+    ):
+        counts = len(first.vocabulary.attribute_mean), len(first.vocabulary.edge_mean)
+        recipe = dataclasses.replace(
+            recipe, node_kind=NodeKind("labels", counts[0], True, counts[1])
+        )
     spec = tfgnn.create_graph_spec_from_schema_pb(schema) if schema else input_spec_of(first)
     served = recipe.schema() if spec is None else schema_of(spec)
     is_ours = without_mark(served) == without_mark(recipe.schema())

@@ -150,32 +150,39 @@ class KGNNSettings:
     )
     start_from: Literal["nodes", "subsets"] = setting("nodes", "what a set's first state pools")
     node_attributes: bool = setting(True, "use the nodes' attributes, if they have any")
+    edge_features: bool = setting(False, "use the edges' labels and attributes, such as bond types")
+    distances: bool = setting(False, "use the distances in molecules, which need coordinates")
+    scale_attributes: bool = setting(True, "standardise the attributes inside the model")
 
     width: int = setting(64, "size of a node's state", ge=2, le=MAX_WIDTH)
     activation: Activation = setting("relu", "activation of every layer")
     node_layers: int = setting(3, "convolutions on the nodes", ge=0, le=MAX_DEPTH)
     aggregation: Literal["sum", "mean", "max"] = setting("sum", "of a node's neighbours")
+    residual: bool = setting(False, "add each convolution, after a linear map, to its input")
     merge: Literal["sum", "concat", "gru"] = setting("sum", "of a node with its neighbours")
     start_aggregation: Literal["sum", "mean"] = setting("mean", "of what a set starts from")
     start_activation: Activation = setting("linear", "activation of a set's first state")
     set_layers: int = setting(2, "convolutions on each higher order", ge=0, le=MAX_DEPTH)
     set_aggregation: Literal["sum", "mean"] = setting("mean", "of a set's neighbours")
     global_aggregation: Literal["sum", "mean"] = setting("mean", "of N_G, where it is separate")
-    readout: Literal["sum", "mean"] = setting("mean", "of each order's states")
+    readout: Literal["sum", "mean", "both"] = setting("mean", "of each order's states")
     head: Annotated[tuple[Width, ...], LISTED] = setting(
         (64, 32), "widths of the layers after the readout", max_length=MAX_DEPTH
     )
     dropout: float = setting(0.5, "dropout rate in the head", ge=0, lt=1)
+    additive: bool = setting(False, "start from a sum over the nodes, where that nearly fits")
 
     FAMILY: ClassVar = "kgnn"
     OF_GRAPHS: ClassVar = (
         *("orders", "sets", "hops", "neighbourhood"),
-        *("local_rule", "start_from", "node_attributes"),
+        *("local_rule", "start_from", "node_attributes", "edge_features", "distances"),
     )
 
     def __post_init__(self) -> None:
         if list(self.orders) != sorted(set(self.orders)):
             raise ValueError("give the orders once each, from the lowest")
+        if self.distances and not self.edge_features:
+            raise ValueError("distances go with the edge features. Set edge_features")
         gaps = [k for k in self.higher_orders if k > 2 and k - 1 not in self.orders]
         if gaps and self.start_from == "subsets":
             raise ValueError(f"to start {gaps[0]}-sets from subsets, add {gaps[0] - 1} to orders")
@@ -190,7 +197,7 @@ class TrainingSettings:
     """Training"""
 
     task: Literal["auto", "regression", "classification"] = setting(
-        "auto", "auto is regression, except on the graph labels of a TU folder"
+        "auto", "auto is regression, except on TU graph labels and on molecules with 0 and 1"
     )
     epochs: int = setting(100, "passes over the training rows", ge=1, le=10**6)
     batch_size: int = setting(128, "graphs per step, over all replicas", ge=1, le=10**7)
@@ -220,6 +227,9 @@ class TrainingSettings:
     step_factor: float = setting(0.1, "step schedule: what each drop multiplies by", gt=0, le=1)
     clip_norm: float | None = setting(1.0, "largest global norm of the gradient", gt=0)
     clip_value: float | None = setting(None, "largest size of any entry of the gradient", gt=0)
+    best_class_epoch: Literal["accuracy", "loss"] = setting(
+        "accuracy", "what picks a classifier's best epoch; accuracy says little of rare classes"
+    )
     patience: int | None = setting(None, "stop after this many epochs without a new best", ge=1)
 
     @property

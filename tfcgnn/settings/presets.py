@@ -8,6 +8,7 @@ from tfcgnn.settings.fields import CGNNSettings, KGNNSettings
 
 DEFAULT_PRESET = "cgnn"
 DEFAULT_PRESET_FOR_GRAPHS = "1-2-3-gnn"
+DEFAULT_PRESET_FOR_MOLECULES = "molecules"
 
 _BENCHMARK: dict[str, Any] = {
     "width": 96,
@@ -72,17 +73,6 @@ _SMOOTH = _DISTANCE | {
 }
 
 
-def for_size(preset: str, rows: int) -> dict[str, Any]:
-    """What else a preset changes for a data set of so many rows. Few need more, smaller steps."""
-    if preset != "cgnn-smooth":
-        return {}
-    rows = max(rows, 100)
-    return {
-        "epochs": round(1660 / math.cbrt(rows)),
-        "batch_size": min(max(2 ** round(math.log2(0.8 * math.sqrt(rows))), 16), 128),
-    }
-
-
 CGNN_PRESETS: dict[str, dict[str, Any]] = {
     "cgnn": {},
     "cgnn-smooth": _SMOOTH,
@@ -99,12 +89,45 @@ _KGNN_TRAINING: dict[str, Any] = {
     "learning_rate": 5e-3,
     "weight_decay": 0.0,
 }
+_MOLECULES: dict[str, Any] = {
+    "orders": (1,),
+    "sets": ("connected",),
+    "edge_features": True,
+    "scale_attributes": False,
+    "width": 96,
+    "activation": "silu",
+    "node_layers": 4,
+    "set_layers": 1,
+    "residual": True,
+    "readout": "both",
+    "head": (128,),
+    "dropout": 0.0,
+    "additive": True,
+    "optimizer": "muon",
+    "learning_rate": 5e-3,
+    "weight_decay": 0.1,
+    "best_class_epoch": "loss",
+}
 KGNN_PRESETS = {
     "1-gnn": _KGNN_TRAINING | {"orders": (1,)},
     "1-2-gnn": _KGNN_TRAINING | {"orders": (1, 2)},
     "1-3-gnn": _KGNN_TRAINING | {"orders": (1, 3)},
     "1-2-3-gnn": _KGNN_TRAINING,
+    "molecules": _MOLECULES,
 }
+_EPOCHS_OF_ONE_ROW = {"cgnn-smooth": 1660, "molecules": 600}
+
+
+def for_size(preset: str, rows: int) -> dict[str, Any]:
+    """What else a preset changes for a data set of so many rows. Few need more, smaller steps."""
+    if preset not in _EPOCHS_OF_ONE_ROW:
+        return {}
+    rows = max(rows, 100)
+    return {
+        "epochs": round(_EPOCHS_OF_ONE_ROW[preset] / math.cbrt(rows)),
+        "batch_size": min(max(2 ** round(math.log2(0.8 * math.sqrt(rows))), 16), 128),
+    }
+
 
 PRESETS: dict[str, dict[str, Any]] = {}
 MODEL_SETTINGS: dict[str, Any] = {}  # the class that each preset's model has its settings in

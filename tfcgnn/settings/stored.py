@@ -16,6 +16,12 @@ ADDED: dict[int, dict[str, Any]] = {
         "quotient": True,
         "floor_at_zero": False,
         "intervals": False,
+        "best_class_epoch": "accuracy",
+        "edge_features": False,
+        "distances": False,
+        "scale_attributes": True,
+        "residual": False,
+        "additive": False,
     },
 }
 

@@ -54,9 +54,12 @@ class BaseModel:
                 )
 
     def check_data(self, node_kind: NodeKind) -> None:
-        if node_kind != self.config.node_kind:
+        theirs, ours = str(self.config.node_kind), str(node_kind)
+        if theirs == ours and getattr(self.config.settings.model, "edge_features", False):
+            theirs, ours = self.config.node_kind.edges, node_kind.edges
+        if theirs != ours:
             raise InputError(
-                f"{self.name} takes {self.config.node_kind}, not {node_kind}. "
+                f"{self.name} takes {theirs}, not {ours}. "
                 "Fine-tune another model, or train from nothing."
             )
 
@@ -72,6 +75,9 @@ class BaseModel:
         return dataclasses.replace(old, labels=labels, types=types)
 
     def has_outputs_for(self, targets: list[Target], settings: Settings[Any]) -> bool:
+        if getattr(settings.model, "additive", False):  # its sum must take the new labels in
+            return False
+
         def meaning(targets: list[Target]) -> list[Any]:
             return [(target.name, target.classes, target.is_log) for target in targets]
 

@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tfcgnn.cpu_tuning import tune_tensorflow
-from tfcgnn.data.groups import BY_STRUCTURE
+from tfcgnn.data.groups import BY_STRUCTURE, SCAFFOLD
 from tfcgnn.data.labels import Roles
 from tfcgnn.data.reading import given_or_example
 from tfcgnn.data.splits import Split
 from tfcgnn.errors import InputError
 from tfcgnn.readers.files import DEFAULT_ENCODING
+from tfcgnn.readers.layouts.tabular import TableOptions
+from tfcgnn.readers.tables.table import key
 from tfcgnn.runs.folder import REPORT, Destination
 from tfcgnn.settings.resolve import Settings
 from tfcgnn.train import same_experiment
@@ -52,6 +54,7 @@ def fit(
     resume: bool = False,
     overwrite: bool = False,
     id_column: str | None = None,
+    structure_column: str | None = None,
     encoding: str = DEFAULT_ENCODING,
     verbose: bool = True,
     **settings: Any,
@@ -74,7 +77,7 @@ def fit(
         site_target: Targets that have a value for each site.
         features: Columns that the model takes beside the structure.
         weights: A column that says how much each row counts in training.
-        group_by: `formula`, `system` or a column, whose groups no split cuts through.
+        group_by: `formula`, `system`, `scaffold` or a column, whose groups no split cuts through.
         split: A JSON file, or a dict, with the rows of `train`, `val` and `test`.
         verbose: Show the progress and the scores.
         **settings: Changes to the preset, such as `epochs=50`.
@@ -100,8 +103,7 @@ def fit(
         skip_invalid=skip_invalid,
         resume=resume,
         overwrite=overwrite,
-        id_column=id_column,
-        encoding=encoding,
+        options=TableOptions(encoding, id_column, structure_column),
         is_kept=out is not None,
     )
     return trained(job, model, Listener() if verbose else SILENT)
@@ -134,8 +136,10 @@ def train(job: Job, listener: Listener) -> bool:
     """Gives whether this process wrote the run, which in a cluster only the chief does."""
     job = job.as_resumed()
     destination, base = job.destination(), job.base_model()
-    data = given_or_example(job.data, job.example, job.id_column, job.encoding)
+    data = given_or_example(job.data, job.example, job.options)
     data = data.for_features(job.roles.features)
+    if key(job.roles.group_by or "") == SCAFFOLD:
+        data = data.with_scaffolds()
     settings = job.settings_for(data, base)
 
     # Workers meet first: only then is the chief known, and a worker's failure seen by the others.

@@ -14,7 +14,7 @@ from tfcgnn.errors import InputError
 from tfcgnn.models.family import FAMILIES
 from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.readers.config_file import changes_from
-from tfcgnn.readers.files import DEFAULT_ENCODING
+from tfcgnn.readers.layouts.tabular import TableOptions
 from tfcgnn.runs.config import RunConfig
 from tfcgnn.runs.folder import SKIPPED, SPLIT, Destination, run_to_resume, runs_in
 from tfcgnn.settings.presets import MODEL_SETTINGS
@@ -45,8 +45,7 @@ class Job:
     skip_invalid: bool = False
     resume: bool = False
     overwrite: bool = False
-    id_column: str | None = None
-    encoding: str = DEFAULT_ENCODING
+    options: TableOptions = dataclasses.field(default_factory=TableOptions)
     model: "OwnModel | None" = None
     is_kept: bool = True  # or the folder is temporary, and needs no plots and no export
     has_test_rows: bool = True
@@ -151,7 +150,7 @@ class Job:
             splits.read_split(self.split, len(data))
         labels = labels_of(data, recipe, self.roles, self.skip_invalid)
         targets = labels.names + labels.site_names
-        say(f"Read {len(data):,} rows, to learn {', '.join(targets)}.")
+        say(f"Read {len(data):,} rows of {data.node_kind.noun}s, to learn {', '.join(targets)}.")
         if labels.skipped:
             say(f"Left out {len(labels.skipped):,} faulty rows, which {SKIPPED} lists.")
         if unlabelled := len(data) - labels.usable.sum() - len(labels.skipped):

@@ -120,7 +120,7 @@ def _history(
 ) -> History:
     settings, values = config.settings.training, labels.counted(split.train)
     task: Task = (
-        Classification(config.targets, values)
+        Classification(config.targets, settings, values)
         if any(labels.classes)
         else Regression(config.targets, settings, values)
     )

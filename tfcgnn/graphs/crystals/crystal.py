@@ -16,12 +16,9 @@ from tfcgnn.graphs.crystals.shells import WEIGHT_STEP
 from tfcgnn.graphs.indexing import cut, ranges, row_starts
 from tfcgnn.graphs.ksets.orders import Order, reduced_order
 from tfcgnn.graphs.refinement.quotient import (
-    Links,
     Partition,
-    messages,
     multiset_hashes,
     own_colours,
-    quotient_edges,
     scramble,
     stable_colours,
 )
@@ -199,18 +196,11 @@ def _quotients(
     refine = own_colours if is_whole else stable_colours
     colours = refine(sites.colours(), senders, receivers, union.graph_of, kinds)
     classes = Partition(colours, union.graph_of)
-    carried = own_colours(senders) if is_whole else messages(scramble(colours), senders, kinds)
-    alike = Partition(carried, union.graph_of[senders])
-    sent, to, counts = quotient_edges(np.arange(len(senders)), receivers, alike, classes)
-    bonds = alike.representatives[sent]
-    links = union.split_links(Links(classes.class_of[senders[bonds]], to, counts), classes, classes)
-
+    links, split = union.links_by_kind(classes, senders, receivers, kinds, is_whole)
     bounds = union.bounds(classes)
-    bond_bounds = to.searchsorted(bounds)
 
     def of_each_graph(values: np.ndarray | None, dtype: type) -> list[np.ndarray]:
-        kept = np.zeros(0) if values is None else values[bonds]
-        return [own.ravel() for own in cut(kept.astype(dtype), bond_bounds)]
+        return [np.zeros(0, dtype)] * len(links) if values is None else split(values.astype(dtype))
 
     coloured = zip(crystals, cut(colours, np.append(union.starts, len(sites))), strict=True)
     graphs = map(

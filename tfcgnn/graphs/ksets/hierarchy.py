@@ -8,12 +8,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from tfcgnn.errors import InputError
-from tfcgnn.graphs.arrays import NOT_DIGESTED
+from tfcgnn.graphs.arrays import ADDED_LATER, NOT_DIGESTED
 from tfcgnn.graphs.ksets import sets as ksets
+from tfcgnn.graphs.ksets.edge_features import FeaturedEdges, with_columns
 from tfcgnn.graphs.ksets.orders import NO_PAIRS, Order, Refine, reduced_links, reduced_order
 from tfcgnn.graphs.ksets.plain import Adjacency, PlainGraph
 from tfcgnn.graphs.ksets.set_types import set_types
-from tfcgnn.graphs.refinement.quotient import Links, Partition, scramble, stable_colours
+from tfcgnn.graphs.refinement.quotient import (
+    Links,
+    Partition,
+    own_colours,
+    scramble,
+    stable_colours,
+)
 from tfcgnn.graphs.refinement.unions import Union, in_unions
 from tfcgnn.settings.fields import KGNNSettings
 
@@ -28,6 +35,10 @@ class Hierarchy:
     edges: Links
     orders: tuple[Order, ...]
     node_of_site: np.ndarray = dataclasses.field(metadata=NOT_DIGESTED)  # for each node as read
+    # These three are empty unless the settings ask for them, and hold one edge after the other.
+    edge_labels: np.ndarray = dataclasses.field(metadata=ADDED_LATER)
+    edge_attributes: np.ndarray = dataclasses.field(metadata=ADDED_LATER)
+    lengths: np.ndarray = dataclasses.field(metadata=ADDED_LATER)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,19 +59,26 @@ def build_hierarchies(
         return float(graph.size) ** k / _TUPLES_AT_ONCE
 
     build = functools.partial(_build, settings=settings, refine=refine)
-    kinds = itertools.groupby(graphs, lambda one: (one.labels is None, one.attributes.shape[1]))
+    kinds = itertools.groupby(graphs, _form)
     return [built for _, alike in kinds for built in in_unions(build, list(alike), share)]
+
+
+def _form(graph: PlainGraph) -> list[tuple[int, ...] | None]:
+    parts = graph.labels, graph.attributes, graph.edge_labels, graph.edge_attributes, graph.lengths
+    return [None if part is None else part.shape[1:] for part in parts]
 
 
 def _build(graphs: Sequence[PlainGraph], settings: KGNNSettings, refine: Refine) -> list[Hierarchy]:
     """Information only flows upwards, so each order is reduced once the one below it has been."""
     union = Union([graph.size for graph in graphs])
     labelled = [graph.labels for graph in graphs if graph.labels is not None]
+    edge_labels = [graph.edge_labels for graph in graphs if graph.edge_labels is not None]
     graph = PlainGraph(
         sum(union.sizes),
         union.renumbered([graph.edges for graph in graphs]),
         np.concatenate(labelled) if labelled else None,
         np.concatenate([graph.attributes for graph in graphs]),
+        np.concatenate(edge_labels) if edge_labels else None,
     )
     receivers, senders = graph.directed_edges()
     is_loop = senders == receivers
@@ -69,10 +87,18 @@ def _build(graphs: Sequence[PlainGraph], settings: KGNNSettings, refine: Refine)
     labels = adjacency.degrees + loops if graph.labels is None else graph.labels
     attributes = graph.attributes.astype(np.float32)[:, : None if settings.node_attributes else 0]
 
-    colours = scramble(labels)
-    for column in attributes.T:
-        colours = scramble(colours + (column + np.float32(0)).view(np.uint32))  # -0 is 0
-    classes = Partition(refine(colours, senders, receivers, union.graph_of), union.graph_of)
+    colours = with_columns(scramble(labels), attributes)
+    if settings.edge_features:
+        featured = FeaturedEdges.of(graphs, graph.edges)
+        ends, joins = (featured.senders, featured.receivers), featured.between
+        classes = Partition(refine(colours, *ends, union.graph_of, featured.kinds), union.graph_of)
+        links, split = union.links_by_kind(classes, *ends, featured.kinds, refine is own_colours)
+        of_edges = [*map(split, (featured.labels, featured.attributes, featured.lengths))]
+    else:
+        classes = Partition(refine(colours, senders, receivers, union.graph_of), union.graph_of)
+        edges = reduced_links((senders, receivers), classes, classes)
+        links, joins = union.split_links(edges, classes, classes), adjacency.joins
+        of_edges = [[np.zeros(0)] * len(graphs)] * 3
     nodes = below = _Level(ksets.all_sets(union.sizes, 1), classes)
 
     # Degrees are no labels of the induced subgraph, and would make most types rare.
@@ -80,18 +106,16 @@ def _build(graphs: Sequence[PlainGraph], settings: KGNNSettings, refine: Refine)
     orders = []
     for k in settings.higher_orders:
         sets = _sets(adjacency, union.sizes, k, settings)
-        types = set_types(sets, adjacency, type_labels, loops)
+        types = set_types(sets, joins, type_labels, loops)
         source = below if settings.start_from == "subsets" else nodes
         of_each_graph, below = _order(sets, types, source, union, adjacency, settings, refine)
         orders.append(of_each_graph)
     chosen = classes.representatives
-    edges = reduced_links((senders, receivers), classes, classes)
     columns = [
         union.split(part, classes) for part in (labels[chosen], attributes[chosen], classes.sizes)
     ]
     by_graph = [tuple(order[number] for order in orders) for number in range(len(graphs))]
-    links = union.split_links(edges, classes, classes)
-    return list(map(Hierarchy, *columns, links, by_graph, union.class_of_each(classes)))
+    return list(map(Hierarchy, *columns, links, by_graph, union.class_of_each(classes), *of_edges))
 
 
 def _sets(adjacency: Adjacency, sizes: list[int], k: int, settings: KGNNSettings) -> ksets.KSets:

@@ -15,7 +15,7 @@ from tfcgnn.graphs.refinement.quotient import (
 )
 
 Pairs = tuple[np.ndarray, np.ndarray]  # senders and receivers
-Refine = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+Refine = Callable[..., np.ndarray]  # `stable_colours` or `own_colours`
 NO_PAIRS = (np.zeros(0, int), np.zeros(0, int))
 
 

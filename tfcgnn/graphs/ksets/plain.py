@@ -10,6 +10,10 @@ from tfcgnn.graphs.crystals.crystal import BondedSites
 from tfcgnn.graphs.indexing import positions_in, ranges, row_starts, run_bounds
 from tfcgnn.graphs.refinement.quotient import scramble
 
+# The label of an edge between atoms that are near but not bonded. No set goes by such edges.
+CONTACT = -(2**62)
+CONTACT_REACH = 4.0  # angstrom
+
 
 @dataclasses.dataclass(frozen=True)
 class Adjacency:
@@ -47,6 +51,11 @@ class PlainGraph:
     edges: np.ndarray  # [edges, 2], in either direction, and any number of times
     labels: np.ndarray | None
     attributes: np.ndarray  # [nodes, features], where there may be no features
+    # Each has a row for each of `edges`. Those between two nodes count apart if they differ.
+    edge_labels: np.ndarray | None = None
+    edge_attributes: np.ndarray | None = None
+    lengths: np.ndarray | None = None
+    edge_fault: str | None = None  # why they could not be read, which few models mind
 
     @classmethod
     def of_cell(cls, crystal: BondedSites) -> Self:
@@ -60,7 +69,8 @@ class PlainGraph:
 
     def directed_edges(self) -> tuple[np.ndarray, np.ndarray]:
         """Each edge once in each direction, and each loop once; sorted."""
-        first, second = self.edges.astype(np.int64).T
+        is_real = slice(None) if self.edge_labels is None else self.edge_labels != CONTACT
+        first, second = self.edges[is_real].astype(np.int64).T
         pairs = np.concatenate([first * self.size + second, second * self.size + first])
         pairs.sort()
         return np.divmod(pairs[run_bounds(pairs)[:-1]], self.size)

@@ -7,12 +7,14 @@ stored models know types by it.
 import functools
 import hashlib
 import itertools
+from collections.abc import Callable
 
 import numpy as np
 
-from tfcgnn.graphs.ksets.plain import Adjacency
 from tfcgnn.graphs.ksets.sets import KSets
 from tfcgnn.graphs.refinement.quotient import Partition, scramble
+
+Joins = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 def stable_hash(text: str) -> int:
@@ -20,11 +22,10 @@ def stable_hash(text: str) -> int:
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), "big") >> 1
 
 
-def set_types(
-    sets: KSets, adjacency: Adjacency, labels: np.ndarray, loops: np.ndarray
-) -> np.ndarray:
+def set_types(sets: KSets, joins: Joins, labels: np.ndarray, loops: np.ndarray) -> np.ndarray:
+    """`joins` gives 0 for two nodes that are not adjacent, and else a number for their edge."""
     first, second = _pairs(sets.k)
-    joined = adjacency.joins(sets.rows[:, first], sets.rows[:, second])
+    joined = joins(sets.rows[:, first], sets.rows[:, second])
     described = np.hstack([labels[sets.rows], loops[sets.rows], joined])
     # Few descriptions are distinct, and only those are put into canonical form.
     alike = Partition(scramble(described) @ _weights(described.shape[1]))
@@ -46,7 +47,7 @@ def _pairs(k: int) -> tuple[np.ndarray, ...]:
 def _type_of(k: int, description: tuple[int, ...]) -> int:
     """The form is the least, over all orders, of each node's label and links to those before it."""
     pairs = zip(itertools.combinations(range(k), 2), description[2 * k :], strict=True)
-    joined = {frozenset(pair) for pair, is_joined in pairs if is_joined}
+    joined = {frozenset(pair): edge for pair, edge in pairs}
     # A state gives each node's signature so far, or () once it is placed. Ties keep several states.
     states: set[tuple[tuple[int, ...], ...]] = {
         tuple(zip(description[:k], description[k : 2 * k], strict=True))
@@ -57,7 +58,7 @@ def _type_of(k: int, description: tuple[int, ...]) -> int:
         form.append(least)
         states = {
             tuple(
-                (*other, int({node, placed} in joined)) if other and node != placed else ()
+                (*other, joined[frozenset((node, placed))]) if other and node != placed else ()
                 for node, other in enumerate(state)
             )
             for state in states

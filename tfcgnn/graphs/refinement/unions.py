@@ -10,7 +10,15 @@ import numpy as np
 
 from tfcgnn.errors import InputError
 from tfcgnn.graphs.indexing import cut, row_starts
-from tfcgnn.graphs.refinement.quotient import MAX_ROUNDS, Links, Partition
+from tfcgnn.graphs.refinement.quotient import (
+    MAX_ROUNDS,
+    Links,
+    Partition,
+    messages,
+    own_colours,
+    quotient_edges,
+    scramble,
+)
 
 _MAX_GRAPHS = 256  # so that a graph's number is a byte, which sorts fastest
 
@@ -50,6 +58,28 @@ class Union:
             for ends, first in ((links.senders, first_senders), (links.receivers, first_receivers))
         )
         return list(map(Links, senders, receivers, cut(links.multiplicity, bounds)))
+
+    def links_by_kind(
+        self,
+        classes: Partition,
+        senders: np.ndarray,
+        receivers: np.ndarray,
+        kinds: np.ndarray | None,
+        is_whole: bool,
+    ) -> tuple[list[Links], Callable[[np.ndarray], list[np.ndarray]]]:
+        """Each graph's quotient edges, of which two classes have one for each kind.
+
+        Also gives a function from a row for each edge to each graph's own values, flattened.
+        """
+        hashes = scramble(classes.colours)
+        carried = own_colours(senders) if is_whole else messages(hashes, senders, kinds)
+        alike = Partition(carried, self.graph_of[senders])
+        sent, to, counts = quotient_edges(np.arange(len(senders)), receivers, alike, classes)
+        chosen, bounds = alike.representatives[sent], to.searchsorted(self.bounds(classes))
+        links = Links(classes.class_of[senders[chosen]], to, counts)
+        return self.split_links(links, classes, classes), lambda values: [
+            own.ravel() for own in cut(values[chosen], bounds)
+        ]
 
 
 def in_unions(

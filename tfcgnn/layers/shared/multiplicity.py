@@ -126,11 +126,16 @@ class Edges:
 
     def aggregate_senders(self, values: tf.Tensor, aggregation: str) -> tf.Tensor:
         """Like `sum_senders`, by "sum", "mean" or "max"; zeros where there is no neighbour."""
+        return self.aggregate(values, aggregation, self.senders)
+
+    def aggregate(
+        self, values: tf.Tensor, aggregation: str, rows: tf.Tensor | None = None
+    ) -> tf.Tensor:
+        """Likewise, with `rows` as for `sum`."""
         if aggregation == "max":
             real = tf.where(self.multiplicity > 0, self.receivers, -1)  # a negative id is dropped
-            most = tf.math.unsorted_segment_max(
-                self.from_senders(values), real, self.receiving.size
-            )
+            own = values if rows is None else SparseMatrix(tf.size(rows), columns=rows) @ values
+            most = tf.math.unsorted_segment_max(own, real, self.receiving.size)
             degrees = tf.stop_gradient(self.degrees)[:, None]
             return tf.where(
                 degrees > 0, most, tf.cast(degrees, most.dtype)
@@ -138,7 +143,7 @@ class Edges:
         weights = self.multiplicity
         if aggregation == "mean":
             weights = _shares(weights, self.degrees, self.receivers)
-        return SparseMatrix(self.receiving.size, self.receivers, self.senders, weights) @ values
+        return SparseMatrix(self.receiving.size, self.receivers, rows, weights) @ values
 
 
 def only_edge_set_into(graph: tfgnn.GraphTensor, node_set_name: str, receiver_tag: int) -> str:

@@ -12,8 +12,8 @@ from tfcgnn.models.family import Family, InGraphBuilder
 from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.readers.node_kind import NodeKind
 from tfcgnn.settings.fields import CGNNSettings
-from tfcgnn.settings.presets import CGNN_PRESETS, DEFAULT_PRESET_FOR_GRAPHS, for_size
-from tfcgnn.settings.resolve import Settings, resolve
+from tfcgnn.settings.presets import CGNN_PRESETS
+from tfcgnn.settings.resolve import Settings
 
 if TYPE_CHECKING:
     from tfcgnn.keras2 import tf, tfgnn
@@ -47,7 +47,7 @@ class CGNNFamily(Family):
         if not recipe.node_kind.is_crystal:
             return (
                 f"{recipe.settings.preset} is for crystals. "
-                f"Use a k-GNN, such as --preset {DEFAULT_PRESET_FOR_GRAPHS}."
+                f"Use a k-GNN, such as --preset {recipe.node_kind.default_preset}."
             )
         if isinstance(first_source, BondedSites) and recipe.settings.model.needs_coordinates:
             return NO_COORDINATES
@@ -56,9 +56,8 @@ class CGNNFamily(Family):
     def settings_for(
         self, asked: Mapping[str, Any], node_kind: NodeKind, rows: int
     ) -> Settings[Any]:
-        asked = for_size(resolve(asked).preset, rows) | dict(asked)
-        has_no_elements = node_kind.labels == "vectors"
-        return resolve({**asked, "element_features": False} if has_no_elements else asked)
+        forced = {"element_features": False} if node_kind.labels == "vectors" else {}
+        return super().settings_for({**asked, **forced}, node_kind, rows)
 
     def in_graph_builder(self, recipe: GraphRecipe) -> InGraphBuilder | None:
         from tfcgnn.models.cgnn.in_graph.bonds import bonded_graphs

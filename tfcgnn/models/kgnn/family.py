@@ -1,17 +1,20 @@
-"""The k-GNNs as a family: on plain graphs, and on the bonds within a crystal's one cell."""
+"""The k-GNNs as a family: on plain graphs, molecules, and the bonds within a crystal's one cell."""
 
 import dataclasses
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from tfcgnn.errors import InputError
-from tfcgnn.graphs.error_lists import of_the_sound
+from tfcgnn.graphs.error_lists import each, of_the_sound
 from tfcgnn.graphs.ksets.hierarchy import build_hierarchies
 from tfcgnn.graphs.ksets.plain import PlainGraph
 from tfcgnn.graphs.refinement.quotient import own_colours, stable_colours
 from tfcgnn.graphs.vocabulary import Vocabulary
 from tfcgnn.models.family import Family
 from tfcgnn.models.recipe import GraphRecipe
+from tfcgnn.readers.molecules.description import graph_of
+from tfcgnn.readers.node_kind import MOLECULES, NodeKind
+from tfcgnn.readers.structures.formats import is_mol
 from tfcgnn.settings.fields import KGNNSettings
 from tfcgnn.settings.presets import KGNN_PRESETS
 from tfcgnn.settings.resolve import Settings
@@ -19,17 +22,15 @@ from tfcgnn.settings.resolve import Settings
 if TYPE_CHECKING:
     from tfcgnn.keras2 import tf, tfgnn
 
+_FOR_MOLECULES = "distances are for molecules. Leave that setting out."
+
 
 class KGNNFamily(Family):
     settings = KGNNSettings
     presets = KGNN_PRESETS
 
     def graphs(self, items: Sequence[Any], recipe: GraphRecipe) -> list[Any]:
-        def of_cell(crystal: Any) -> PlainGraph | InputError:
-            bonded = recipe.bond_rule([crystal])[0]
-            return bonded if isinstance(bonded, InputError) else PlainGraph.of_cell(bonded)
-
-        plain = [item if isinstance(item, PlainGraph) else of_cell(item) for item in items]
+        plain = each(lambda item: _plain(item, recipe), items)
         refine = stable_colours if recipe.settings.graph.quotient else own_colours
         return of_the_sound(
             lambda sound: build_hierarchies(sound, recipe.settings.model, refine), plain
@@ -38,7 +39,17 @@ class KGNNFamily(Family):
     def tensor(self, graphs: Sequence[Any], recipe: GraphRecipe) -> "tfgnn.GraphTensor":
         from tfcgnn.graph_schema.ksets import hierarchy_tensor
 
-        return hierarchy_tensor(graphs, recipe.settings.model, recipe.node_kind.attributes)
+        kind = recipe.node_kind
+        return hierarchy_tensor(
+            graphs, recipe.settings.model, kind.attributes, kind.edge_attributes
+        )
+
+    def refusal(self, recipe: GraphRecipe, first_source: Any) -> str | None:
+        return (
+            _FOR_MOLECULES
+            if recipe.settings.model.distances and recipe.node_kind != MOLECULES
+            else None
+        )
 
     def network(
         self, settings: Settings[Any], vocabulary: Vocabulary, **arguments: Any
@@ -47,3 +58,21 @@ class KGNNFamily(Family):
 
         known, chosen = dataclasses.asdict(vocabulary), dataclasses.asdict(settings.model)
         return KGNN(settings.preset, **known, **chosen, **arguments)
+
+
+def _plain(item: Any, recipe: GraphRecipe) -> PlainGraph:
+    settings = recipe.settings.model
+    if is_mol(item):
+        return graph_of(item, settings.distances)
+    if settings.distances:
+        raise InputError(_FOR_MOLECULES)
+    if not isinstance(item, PlainGraph):
+        if isinstance(bonded := recipe.bond_rule([item])[0], InputError):
+            raise bonded
+        return PlainGraph.of_cell(bonded)
+    if settings.edge_features and len(item.edges):
+        if item.edge_fault:
+            raise InputError(item.edge_fault)
+        if (given := NodeKind.of(item).edges) != recipe.node_kind.edges:
+            raise InputError(f"expected {recipe.node_kind.edges}, not {given}.")
+    return item

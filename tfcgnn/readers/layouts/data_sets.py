@@ -12,9 +12,11 @@ import pandas as pd
 from tfcgnn.errors import InputError, InputWarning
 from tfcgnn.readers import files
 from tfcgnn.readers.collection import Collection, Entry
-from tfcgnn.readers.layouts import ase_frames, original, tu
-from tfcgnn.readers.layouts.tabular import from_table
+from tfcgnn.readers.layouts import ase_frames, original, sdf, tu
+from tfcgnn.readers.layouts.tabular import TableOptions, from_table
 from tfcgnn.readers.layouts.zipped import read_zip
+from tfcgnn.readers.molecules.sources import is_smiles
+from tfcgnn.readers.node_kind import MOLECULES, kind_of
 from tfcgnn.readers.structures.folders import (
     FileIndex,
     passed_over,
@@ -34,12 +36,6 @@ _XYZ = (".xyz", ".extxyz")
 _FEW_FILES = 20  # more JSON files than this are structures, and are not opened to find a table
 
 
-@dataclasses.dataclass(frozen=True)
-class TableOptions:
-    encoding: str = files.DEFAULT_ENCODING
-    id_column: str | None = None
-
-
 class _NoTableError(InputError):
     """A folder has at most structures."""
 
@@ -57,13 +53,13 @@ class _Layout:
 
 def read_collection(data: Path | pd.DataFrame, options: TableOptions) -> Collection:
     if isinstance(data, pd.DataFrame):
-        return from_table(table_of(data, "the DataFrame"), _index_of(Path()), options.id_column)
+        return from_table(table_of(data, "the DataFrame"), _index_of(Path()), options)
     if not data.exists():
         raise InputError(f"{data}: there is no such file or folder. Check the path.")
     if (layout := _layout_of(data)) is None:
         raise InputError(
             f"{data}: it is not a data set. Give a folder or a zip with a table, a table (.csv, "
-            ".tsv, .xlsx, .json, .jsonl, .parquet), extended XYZ or an ASE database."
+            ".tsv, .xlsx, .json, .jsonl, .parquet), extended XYZ, SDF or an ASE database."
         )
     return layout.read(data, options)
 
@@ -157,7 +153,8 @@ def _read_unpacked(folder: Path, options: TableOptions) -> Collection:
     stems = [stem(path.name) for path in paths]
     ids = stems if len(set(stems)) == len(stems) else [str(p.relative_to(folder)) for p in paths]
     entries = [Entry(name, str(path), path) for name, path in zip(ids, paths, strict=True)]
-    return Collection(entries, Table(str(folder), {}, [entry.origin for entry in entries]))
+    table = Table(str(folder), {}, [entry.origin for entry in entries])
+    return Collection(entries, table, kind_of(paths))
 
 
 def _index_of(folder: Path) -> Callable[[], FileIndex]:
@@ -171,14 +168,26 @@ def _read_spreadsheet(path: Path, options: TableOptions) -> Collection:
         return (stem(cell) != cell and " " not in cell) or len(index().matches(cell)) == 1
 
     table = read_table(path, options.encoding, is_id, options.id_column)
-    return from_table(table, index, options.id_column)
+    found = from_table(table, index, options)
+    if found.node_kind == MOLECULES and any(
+        map(is_smiles, table.columns.keys() - found.table.columns)
+    ):
+        # What was taken for the name of the column is its first SMILES.
+        table = read_table(path, options.encoding, is_smiles, options.id_column)
+        return from_table(table, index, options)
+    return found
+
+
+def _read_sdf(path: Path, options: TableOptions) -> Collection:
+    chosen = dataclasses.replace(options, structure_column=options.structure_column or sdf.BLOCKS)
+    return from_table(sdf.sdf_table(path), _index_of(path.parent), chosen)
 
 
 def _reader_of(frame_at: Callable[[Path], pd.DataFrame]) -> Reader:
     def read(path: Path, options: TableOptions) -> Collection:
         with files.located(path):
             frame = frame_at(path)
-        return from_table(table_of(frame, str(path)), _index_of(path.parent), options.id_column)
+        return from_table(table_of(frame, str(path)), _index_of(path.parent), options)
 
     return read
 
@@ -194,7 +203,7 @@ def _named(*endings: str) -> Callable[[Path], bool]:
     return lambda path: files.plain_name(path).endswith(endings)
 
 
-_has_frames = _named(*_XYZ, ".db")
+_has_frames = _named(*_XYZ, ".db", ".sdf")
 
 # The first that fits is taken.
 _LAYOUTS: tuple[_Layout, ...] = (
@@ -209,6 +218,7 @@ _LAYOUTS: tuple[_Layout, ...] = (
     _Layout(_named(".json"), _reader_of(records.json_frame), records.is_json_table),
     _Layout(_named(*records.JSON_LINES), _reader_of(records.json_frame)),
     _Layout(_named(*_PARQUET), _reader_of(records.parquet_frame)),
+    _Layout(_named(".sdf"), _read_sdf),
     _Layout(_named(".db"), _reader_of(ase_frames.database_frame)),
     _Layout(_named(*_XYZ), _reader_of(ase_frames.xyz_frame), lambda _: False),
     _Layout(

@@ -9,36 +9,55 @@ from typing import Any
 
 from tfcgnn.errors import InputError
 from tfcgnn.readers.collection import Collection, Entry
+from tfcgnn.readers.files import DEFAULT_ENCODING
+from tfcgnn.readers.molecules.sources import is_smiles
+from tfcgnn.readers.node_kind import MOLECULES, kind_of
 from tfcgnn.readers.structures.folders import FileIndex, stem
 from tfcgnn.readers.structures.formats import is_structure
-from tfcgnn.readers.tables.number_text import is_missing
-from tfcgnn.readers.tables.table import ID_NAMES, STRUCTURE_NAMES, Table, is_list, key
+from tfcgnn.readers.tables.number_text import is_missing, is_number
+from tfcgnn.readers.tables.table import ID_NAMES, SMILES_NAMES, STRUCTURE_NAMES, Table, is_list, key
 from tfcgnn.readers.tables.targets import column_named, numeric_columns
 
 _SAMPLE_CELLS = 20
+_SHARE_OF_SMILES = 0.75
 
 
-def from_table(table: Table, index: Callable[[], FileIndex], id_column: str | None) -> Collection:
+@dataclasses.dataclass(frozen=True)
+class TableOptions:
+    encoding: str = DEFAULT_ENCODING
+    id_column: str | None = None
+    structure_column: str | None = None
+
+
+def from_table(table: Table, index: Callable[[], FileIndex], options: TableOptions) -> Collection:
     """`index` is only called for a table that holds no structures, as a folder can be large."""
-    id_columns = _called(table, ID_NAMES)
-    if id_column is not None:
-        id_columns = [column_named(table, id_column, "the ids")]
-    if (holder := _column_of_structures(table)) is not None:
+    id_columns, chosen = _called(table, ID_NAMES), None
+    if options.id_column is not None:
+        id_columns = [column_named(table, options.id_column, "the ids")]
+    if options.structure_column is not None:
+        chosen = column_named(table, options.structure_column, "the structures")
+    candidates = [chosen] if chosen is not None else list(table.columns)
+    holder, kind = _column_of_structures(table, candidates), None
+    if holder is None:
+        named = id_columns + _called(table, STRUCTURE_NAMES) * (options.id_column is None)
+        named = [chosen] if chosen is not None else named or [_unnamed_ids(table, index())]
+        best = max(named, key=lambda name: _files_found(table.columns[name], index()))
+        if not _files_found(table.columns[best], index())[0]:  # a table of MOFs has both
+            holder, kind = _column_of_smiles(table, candidates), MOLECULES
+    if holder is not None:
         id_columns = [name for name in id_columns if name != holder]
         used = [*id_columns[:1], holder]
-        entries = _entries_with_structures(table, next(iter(id_columns), None), holder)
+        entries = _entries_with_structures(table, used[0] if kind or id_columns else None, holder)
     else:
-        if id_column is None:
-            id_columns += _called(table, STRUCTURE_NAMES)
-        id_columns = id_columns or [_unnamed_ids(table, index())]
-        used = [max(id_columns, key=lambda name: _files_found(table.columns[name], index()))]
+        used, kind = [best], None
         entries = [
             Entry(str(name), place, *index().find(str(name)))
-            for name, place in zip(table.columns[used[0]], table.places, strict=True)
+            for name, place in zip(table.columns[best], table.places, strict=True)
         ]
     used += [name for name in table.columns if key(name) == "id"]
     columns = {name: cells for name, cells in table.columns.items() if name not in used}
-    return Collection(entries, dataclasses.replace(table, columns=columns))
+    kind = kind or kind_of(entry.source for entry in entries)
+    return Collection(entries, dataclasses.replace(table, columns=columns), kind)
 
 
 def _called(table: Table, names: tuple[str, ...]) -> list[str]:
@@ -89,13 +108,39 @@ def _holds_structures(cells: list[Any]) -> bool:
     return any(not is_list(cell) and is_structure(cell) for cell in sample)
 
 
-def _column_of_structures(table: Table) -> str | None:
-    holders = [name for name, cells in table.columns.items() if _holds_structures(cells)]
-    usual = [name for name in _called(table, STRUCTURE_NAMES) if name in holders]
-    if len(candidates := usual[:1] or holders) > 1:
+def _holds_smiles(cells: list[Any], is_named: bool) -> bool:
+    """Classes such as B and C, and a formula such as CO, are SMILES too."""
+    sample = [*itertools.islice(itertools.filterfalse(is_missing, cells), _SAMPLE_CELLS)]
+    if all(map(is_number, sample)):
+        return False
+    if is_named:
+        return any(map(is_smiles, sample))
+    found = [*filter(is_smiles, sample)]
+    return len(found) >= _SHARE_OF_SMILES * len(sample) and max(map(len, found)) > 2
+
+
+def _column_of_structures(table: Table, names: list[str]) -> str | None:
+    holders = [name for name in names if _holds_structures(table.columns[name])]
+    return _only(table, holders, STRUCTURE_NAMES, "structures")
+
+
+def _column_of_smiles(table: Table, names: list[str]) -> str | None:
+    named = [name for name in names if "smiles" in key(name) or key(name) in SMILES_NAMES]
+    holders = [name for name in named if _holds_smiles(table.columns[name], True)]
+    holders = holders or [
+        name for name in names if _holds_smiles(table.columns[name], len(names) == 1)
+    ]
+    # Spellings of one molecule do not compete, but a solute and its solvent do.
+    usual = SMILES_NAMES if all(key(name) in SMILES_NAMES for name in holders) else ()
+    return _only(table, holders, usual, "SMILES")
+
+
+def _only(table: Table, holders: list[str], usual: tuple[str, ...], what: str) -> str | None:
+    preferred = [name for name in _called(table, usual) if name in holders]
+    if len(candidates := preferred[:1] or holders) > 1:
         raise InputError(
-            f"{table.origin}: the columns {', '.join(candidates[:5])} all hold structures. "
-            "Name the one to use 'structure'."
+            f"{table.origin}: the columns {', '.join(candidates[:5])} all hold {what}. "
+            "Choose one with --structure-column."
         )
     return next(iter(candidates), None)
 

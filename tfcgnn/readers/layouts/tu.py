@@ -1,5 +1,6 @@
 """The text format of the TUDataset collection (Morris et al. 2020). Its numbers count from 1."""
 
+import dataclasses
 import io
 import warnings
 from pathlib import Path
@@ -56,8 +57,9 @@ class _Lines:
     def check_length(self, expected: int, what: str) -> None:
         if (count := len(self.texts)) != expected:
             place = self.place(min(expected, count - 1)) if count else self.path
+            other = "A.txt" if what == "edges" else _INDICATOR
             raise InputError(
-                f"{place}: the file has {count:,} lines, but {_INDICATOR} has {expected:,} {what}. "
+                f"{place}: the file has {count:,} lines, but {other} has {expected:,} {what}. "
                 "Give one line for each."
             )
 
@@ -107,12 +109,24 @@ def read_tu_layout(folder: Path, encoding: str) -> Collection:
     graph_of = _graph_of_each_node(_Lines(found[0], encoding))
     nodes, count = len(graph_of), graph_of.max() + 1
     labels, attributes = (optional(f"node_{p}", nodes, "nodes") for p in ("labels", "attributes"))
-    graphs = _graphs(
-        graph_of,
+    whole = PlainGraph(
+        nodes,
         _edges(_Lines(path_of("A"), encoding), graph_of),
-        _node_labels(labels) if labels else None,
+        _labels(labels) if labels else None,
         attributes.numbers(np.float32) if attributes else np.zeros((nodes, 0)),
     )
+    try:
+        labels, attributes = (
+            optional(f"edge_{p}", len(whole.edges), "edges") for p in ("labels", "attributes")
+        )
+        whole = dataclasses.replace(
+            whole,
+            edge_labels=_labels(labels) if labels and labels.texts else None,
+            edge_attributes=attributes.numbers(np.float32) if attributes else None,
+        )
+    except InputError as error:
+        whole = dataclasses.replace(whole, edge_fault=str(error))
+    graphs = _graphs(graph_of, whole)
 
     columns = {}
     classes, values = (optional(f"graph_{p}", count, "graphs") for p in ("labels", "attributes"))
@@ -131,7 +145,7 @@ def read_tu_layout(folder: Path, encoding: str) -> Collection:
     return Collection(entries, table, NodeKind.of(graphs[0]), LABEL if classes else None)
 
 
-def _node_labels(lines: _Lines) -> np.ndarray:
+def _labels(lines: _Lines) -> np.ndarray:
     """Several labels count as one, which is that of a tuple in networkx."""
     labels = lines.numbers(np.int64)
     if labels.shape[1] == 1:
@@ -168,10 +182,11 @@ def _edges(lines: _Lines, graph_of: np.ndarray) -> np.ndarray:
     return edges
 
 
-def _graphs(
-    graph_of: np.ndarray, edges: np.ndarray, labels: np.ndarray | None, attributes: np.ndarray
-) -> list[PlainGraph]:
-    sizes = np.bincount(graph_of)
+def _graphs(graph_of: np.ndarray, whole: PlainGraph) -> list[PlainGraph]:
+    sizes, edges = np.bincount(graph_of), whole.edges
+
+    def taken(values: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
+        return None if values is None else values[rows]
 
     def grouped(owners: np.ndarray) -> list[np.ndarray]:
         ends = np.cumsum(np.bincount(owners, minlength=len(sizes)))
@@ -184,8 +199,11 @@ def _graphs(
         PlainGraph(
             len(nodes),
             within[edges[links]],
-            None if labels is None else labels[nodes],
-            attributes[nodes],
+            taken(whole.labels, nodes),
+            whole.attributes[nodes],
+            taken(whole.edge_labels, links),
+            taken(whole.edge_attributes, links),
+            edge_fault=whole.edge_fault,
         )
         for nodes, links in zip(members, grouped(graph_of[edges[:, 0]]), strict=True)
     ]

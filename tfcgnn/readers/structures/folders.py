@@ -12,7 +12,7 @@ _EXTENSION = re.compile(
     r"(\.(m?cif|vasp|poscar|(ext)?xyz|in|pwi|json))?(\.(gz|bz2|xz))?$", re.IGNORECASE
 )
 _BY_PRODUCT_EXTENSION = re.compile(
-    r"(\.(pwo|out|xml|data|lmp|lammps))?(\.(gz|bz2|xz))?$", re.IGNORECASE
+    r"(\.(pwo|out|xml|data|lmp|lammps|mol|sdf))?(\.(gz|bz2|xz))?$", re.IGNORECASE
 )
 _COMPRESSION = re.compile(r"\.(gz|bz2|xz)$", re.IGNORECASE)
 _NUMBERED = re.compile(r"(.+)#(\d{1,9})")

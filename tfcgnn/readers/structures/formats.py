@@ -17,6 +17,7 @@ from tfcgnn.readers.structures import checks, dicts, espresso, lammps, objects, 
 from tfcgnn.readers.structures.cif import read_cif
 from tfcgnn.readers.structures.objects import NotAStructureError as NotAStructureError
 
+MOL_END = "M  END"
 _FEWEST_LINE_ENDS = 7  # of a POSCAR
 _ATOM_COUNT = re.compile(r"^[ \t]*\+?\d+[ \t]*$", re.MULTILINE)
 _MANY_COLUMNS = re.compile(r":[RISL]:\s*\+?[\d_]{5}")
@@ -40,6 +41,10 @@ def read_frames(text: str) -> list[Any]:
 
 def _read_xyz(text: str) -> list[Crystal]:
     return [objects.from_atoms(atoms) for atoms in read_frames(text)]
+
+
+def _refuse_molecule(_: str) -> list[Crystal]:
+    raise NotAStructureError(str(objects.no_cell()))
 
 
 def _read_input(text: str) -> list[Crystal]:
@@ -72,8 +77,9 @@ XYZ = Format("extended XYZ", r".*\.(ext)?xyz", _read_xyz, files.MAX_DATA_BYTES)
 INPUT = Format("FHI-aims or pw.x input", r".*\.(in(\.next_step)?|pwi)", _read_input)
 JSON = Format("a structure in JSON", r".*\.json", dicts.read_json)
 POSCAR = Format("POSCAR", r".*\.vasp|.*(poscar|contcar).*(?<!\.csv)(?<!\.png)", vasp.read_poscar)
+MOLFILE = Format("MOL or SDF", r".*\.(mol|sdf)", _refuse_molecule, files.MAX_DATA_BYTES, True)
 FORMATS = (
-    *(CIF, XYZ, INPUT, JSON, POSCAR),
+    *(CIF, XYZ, INPUT, JSON, MOLFILE, POSCAR),
     Format("vasprun.xml", r".*vasprun.*\.xml.*", vasp.read_vasprun, files.MAX_DATA_BYTES, True),
     Format("pw.x output", r".*\.(out|pwo)", espresso.read_output, files.MAX_DATA_BYTES, True),
     Format(
@@ -108,13 +114,18 @@ def unix_lines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def is_mol(item: Any) -> bool:
+    """Whether it is RDKit's, without loading that."""
+    return hasattr(item, "GetRingInfo")
+
+
 def is_structure(cell: Any) -> bool:
     """Whether a table's cell is meant to hold a structure: as text, as a dict or as an object."""
     if isinstance(cell, str):
-        is_long = cell.count("\n") >= _FEWEST_LINE_ENDS
+        is_long = cell.count("\n") >= _FEWEST_LINE_ENDS or MOL_END in cell
         return is_long or dicts.is_structure_text(cell) or bool(_XYZ_START.match(cell))
     is_object = isinstance(cell, IStructure | IMolecule) or hasattr(cell, "get_chemical_symbols")
-    return is_object or dicts.is_structure_dict(cell)
+    return is_object or is_mol(cell) or dicts.is_structure_dict(cell)
 
 
 def crystals_in(source: Any) -> list[Crystal]:
@@ -144,6 +155,8 @@ def _read(source: Any) -> list[Crystal]:
             return [dicts.from_dict(source)]
         if hasattr(source, "get_chemical_symbols"):
             return [objects.from_atoms(source)]
+    if is_mol(source):
+        raise objects.no_cell()
     raise InputError(
         f"a {type(source).__name__} is not a structure. Give a pymatgen Structure or ASE Atoms."
     )

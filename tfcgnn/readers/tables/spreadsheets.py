@@ -17,7 +17,7 @@ from tfcgnn.readers.tables.header import SAMPLE_ROWS, find_header
 from tfcgnn.readers.tables.table import Table, as_cell, check_size, checked_table
 
 SPREADSHEETS = (".csv", ".tsv", ".xlsx")
-PLAIN_TEXT = (".txt", ".dat")
+PLAIN_TEXT = (".txt", ".dat", ".smi")
 _SEPARATORS = "\t;|,"  # a tie goes to the earlier one, as commas also appear within numbers
 _SAMPLE_CHARACTERS = 100_000
 _SHEET_ROWS = 2**20  # as many as Excel has

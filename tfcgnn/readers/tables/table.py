@@ -16,6 +16,7 @@ ID_NAMES = (
     *("file", "filename", "file_name", "cif_file", "path", "name"),
 )
 STRUCTURE_NAMES = ("structure", "cif", "poscar", "atoms")
+SMILES_NAMES = ("smiles", "isomeric_smiles", "canonical_smiles", "smile", "smi")
 MAX_COLUMNS = 16_384
 MAX_CELLS = 200_000_000
 
@@ -37,7 +38,8 @@ def key(name: str) -> str:
 
 def has_usual_name(names: Iterable[Any]) -> bool:
     """Whether any is what a column of ids or of structures is usually called."""
-    return any(key(name) in ID_NAMES + STRUCTURE_NAMES for name in names if isinstance(name, str))
+    usual = ID_NAMES + STRUCTURE_NAMES + SMILES_NAMES
+    return any(key(name) in usual for name in names if isinstance(name, str))
 
 
 def as_cell(value: Any) -> Any:

@@ -14,6 +14,8 @@ from tfcgnn.data.padding import Padding
 from tfcgnn.data.splits import Split
 from tfcgnn.data.survey import Survey
 from tfcgnn.keras2 import tf
+from tfcgnn.models.ensemble import members_of
+from tfcgnn.models.extended import network_in
 from tfcgnn.runs.checkpoints import Checkpoint
 from tfcgnn.runs.config import RunConfig
 from tfcgnn.runs.predictor import family_member, loaded, network_of
@@ -93,8 +95,13 @@ def run_epochs(
     with seeded(settings.seed), feed.strategy.scope():
         with _precision(runtime.mixed_precision):
             network = network_of(config, plan.own_model.member if plan.own_model else family_member)
+        keeps_outputs = bool(base and base.has_outputs_for(config.targets, config.settings))
         if base:
-            transfer(trained, network, base.has_outputs_for(config.targets, config.settings))
+            transfer(trained, network, keeps_outputs)
+        is_new = not (checkpoint or keeps_outputs or plan.own_model)
+        if is_new and config.targets and not any(plan.labels.classes):
+            for member in map(network_in, members_of(network)):
+                member.start_from(plan.source.chunks(split.train), plan.labels.counted(split.train))
         if settings.freeze_body:
             freeze_body(network)
         trainer = Trainer(

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tfcgnn.runs.config import Target
+from tfcgnn.settings.fields import TrainingSettings
 from tfcgnn.train.tasks.objectives import class_objective
 
 
@@ -15,8 +16,10 @@ class Classification:
     measure = "accuracy"
     error_name = "Chance given to wrong classes"
 
-    def __init__(self, targets: list[Target], training_values: np.ndarray) -> None:
-        self._targets = targets
+    def __init__(
+        self, targets: list[Target], settings: TrainingSettings, training_values: np.ndarray
+    ) -> None:
+        self._targets, self._goes_by_loss = targets, settings.best_class_epoch == "loss"
         self._commonest = [
             np.bincount(column[~np.isnan(column)].astype(int)).argmax()
             for column in training_values.T
@@ -27,7 +30,7 @@ class Classification:
         self.units = np.ones(len(sizes))
 
     def badness(self, row: dict[str, float]) -> tuple[float, ...]:
-        return -round(row["val_accuracy"], 6), row["val_loss"]
+        return 0 if self._goes_by_loss else -round(row["val_accuracy"], 6), row["val_loss"]
 
     def scores(self, truth: np.ndarray, predicted: pd.DataFrame) -> dict[str, dict[str, Any]]:
         return {

@@ -1,0 +1,1 @@
+"""Molecules, through RDKit, which is loaded only once one is met."""
