@@ -9,6 +9,7 @@ import pytest
 from pymatgen.core import Structure
 
 import tfcgnn
+from benchmarks import smoothness
 from tests.models import toy_family  # noqa: F401 (it registers itself)
 from tests.support import binary, predict, random_structure, session_of, train
 from tfcgnn.data.padding import Padding
@@ -99,9 +100,33 @@ class FamilyContract:
             served(self.graphs(salt, shell_gap=0.5))
 
 
+class SmoothContract(FamilyContract):
+    """What a preset must do besides, if it claims to have no steps."""
+
+    @pytest.mark.parametrize("crystals", [smoothness.symmetric_cells()[:5], CRYSTALS[1:]])
+    def test_a_tenth_of_the_strain_makes_a_far_smaller_step(self, network, crystals):
+        """A jump would keep its size, and at 30% of strain several shells have crossed."""
+
+        def outputs(crystal, amounts):
+            path = [smoothness.strained(crystal, np.diag([0, 0, amount])) for amount in amounts]
+            return network(self.graphs(path)).numpy()[:, 0]
+
+        for crystal in crystals:
+            amounts = np.linspace(-0.005, 0.3, 62)
+            steps = np.abs(np.diff(outputs(crystal, amounts)))
+            closer = np.linspace(*amounts[steps.argmax() :][:2], 11)
+            rounding = 5e-4  # of the lengths, weights and angles
+            assert np.abs(np.diff(outputs(crystal, closer))).max() < steps.max() / 2 + rounding
+
+
 class TestCGNN(FamilyContract):
     small: ClassVar = {"preset": "cgnn", "width": 8, "blocks": 1, "edge_width": 8}
     other_graphs: ClassVar = {"neighbours": 8}
+
+
+class TestSmoothCGNN(SmoothContract):
+    small: ClassVar = {"preset": "cgnn-smooth", "width": 8, "blocks": 1, "edge_width": 8}
+    other_graphs: ClassVar = {"fade": 1.3}
 
 
 class TestKGNN(FamilyContract):
@@ -118,5 +143,6 @@ class TestAFamilyFromOutside(FamilyContract):
 
 
 def test_every_family_inherits_the_contract():
-    tested = {resolve(suite.small).model.FAMILY for suite in FamilyContract.__subclasses__()}
+    suites = {*FamilyContract.__subclasses__(), *SmoothContract.__subclasses__()} - {SmoothContract}
+    tested = {resolve(suite.small).model.FAMILY for suite in suites}
     assert tested == set(FAMILIES)

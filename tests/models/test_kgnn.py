@@ -45,7 +45,7 @@ def keep_whole(colours, senders, receivers, graph_of):
 
 def full_tensor(networks, chosen):
     graphs = hierarchy.build_hierarchies([*map(from_network, networks)], chosen, keep_whole)
-    return hierarchy_tensor(graphs, chosen, 0)
+    return hierarchy_tensor(graphs, chosen, 0, 0)
 
 
 def linear(dense, x):
@@ -161,7 +161,7 @@ def test_the_three_forms_on_1_sets(form, network, refine):
     (order,), level = hierarchy._order(
         sets, graph.labels, nodes, Union([graph.size]), adjacency, chosen, refine
     )
-    tensor = hierarchy_tensor([dataclasses.replace(built, orders=(order,))], chosen, 0)
+    tensor = hierarchy_tensor([dataclasses.replace(built, orders=(order,))], chosen, 0, 0)
 
     vectors = np.random.default_rng(0).normal(size=(2, 4)).astype(np.float32)
     features = {**tensor.node_sets["sets_2"].features, tfgnn.HIDDEN_STATE: vectors[order.types]}

@@ -57,7 +57,7 @@ def test_a_truncated_shard_other_settings_and_an_overwrite_are_refused(
     assert not (tmp_path / "run").exists()
 
 
-@pytest.mark.parametrize("preset", ["cgnn-distance", "cgnn-ksets"])
+@pytest.mark.parametrize("preset", ["cgnn-smooth", "cgnn-ksets"])
 def test_the_other_presets_stream_pad_resume_and_serve(preset, job, tmp_path, monkeypatch):
     flags = ["--preset", preset, "--schedule", "constant", "--warmup", 0]
     raw, data, streamed = (tmp_path / name for name in ("raw", "data", "streamed"))
