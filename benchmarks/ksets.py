@@ -7,7 +7,7 @@ import argparse
 import time
 from pathlib import Path
 
-from tfcgnn.data.building import build_sources
+from tfcgnn.data.building import builder_of
 from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.readers.layouts.data_sets import read_collection
 from tfcgnn.readers.layouts.tabular import TableOptions
@@ -27,7 +27,7 @@ def main() -> None:
     graphs = recipe(sources)
     print(f"One core: {len(graphs) / (time.perf_counter() - started):.0f} graphs a second")
     started = time.perf_counter()
-    count = len(list(build_sources(sources, recipe)))
+    count = len(list(builder_of(recipe, recipe.node_kind)(sources)))
     print(f"All cores, start-up included: {count / (time.perf_counter() - started):.0f}")
     by_order = zip(*(graph.orders for graph in graphs), strict=True)
     for k, orders in zip(recipe.settings.model.higher_orders, by_order, strict=True):

@@ -33,7 +33,7 @@ from matrix_work import multiply_rate, operations_per_epoch
 from pymatgen.core import Structure
 from whole_sets import write_whole_sets
 
-from tfcgnn.data.building import build_sources
+from tfcgnn.data.building import builder_of
 from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.settings.resolve import resolve
 
@@ -160,10 +160,10 @@ class Bench:
         paths = self.crystals(BUILT)
         one_core = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
         structures, recipe = [*map(Structure.from_file, paths)], GraphRecipe(resolve({}))
-        theirs, each = [], []
+        theirs, each, build = [], [], builder_of(recipe, recipe.node_kind)
         for _ in range(self.repeats):  # by turns, and for about as long, as the machine drifts
             theirs += self.peer_times("original_graphs.py", self.original, *paths, **one_core)
-            ours_once = timeit.Timer(lambda: list(build_sources(structures, recipe)), "gc.enable()")
+            ours_once = timeit.Timer(lambda: list(build(structures)), "gc.enable()")
             each.append(ours_once.timeit(100) / 100 / BUILT)
         yield Result("A structure to its graph", "Original", theirs, each)
 

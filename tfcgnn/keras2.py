@@ -37,4 +37,23 @@ def resource_errors() -> Iterator[None]:
         raise OSError(cause[:300]) from None
 
 
-__all__ = ["resource_errors", "tf", "tfgnn", "traces_real_graphs", "without_autograph"]
+@contextlib.contextmanager
+def full_float32() -> Iterator[None]:
+    """Newer GPUs multiply with 10 bits of precision by default, which only training can afford."""
+    before = tf.config.experimental.tensor_float_32_execution_enabled()
+    tf.config.experimental.enable_tensor_float_32_execution(False)
+    try:
+        yield
+    finally:
+        if before:  # a thread that found it off leaves it to the one that turned it off
+            tf.config.experimental.enable_tensor_float_32_execution(True)
+
+
+__all__ = [
+    "full_float32",
+    "resource_errors",
+    "tf",
+    "tfgnn",
+    "traces_real_graphs",
+    "without_autograph",
+]

@@ -21,13 +21,12 @@ def paths(cif_folder, tmp_path, monkeypatch):
 @pytest.fixture
 def built(monkeypatch):
     """The sources that the cache did not have."""
-    sources, build = [], cache.build_sources
+    sources, builder_of = [], cache.builder_of
 
-    def recorded(some, recipe):
-        sources.extend(some)
-        return build(some, recipe)
+    def recording(*arguments):
+        return lambda some: sources.extend(some) or builder_of(*arguments)(some)
 
-    monkeypatch.setattr(cache, "build_sources", recorded)
+    monkeypatch.setattr(cache, "builder_of", recording)
     return sources
 
 

@@ -1,6 +1,13 @@
-"""The original program's outputs and gradients, with its weights put into our model."""
+"""The original program's outputs and gradients, with its weights put into our model.
 
+original_outputs.json.gz has those of github.com/Tony-Y/cgnn at 61ef307, in float64, for six made-up
+crystals and random weights. The larger set beside the checkout has the same form.
+"""
+
+import gzip
+import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,6 +23,8 @@ CASES = [
     *("plain", "benchmark", "no_edgenet", "complete", "bilinear"),
     *("fast_activation_last", "aggregate", "edge_gate_only", "all_batch_norms"),
 ]
+OWN_CASES = ["benchmark", "no_edgenet", "complete", "bilinear", "aggregate"]
+OWN = json.loads(gzip.decompress(Path(__file__).with_name("original_outputs.json.gz").read_bytes()))
 SAME_MEANING = {
     "width": "n_hidden_feat",
     "blocks": "n_conv",
@@ -110,11 +119,6 @@ def their_value(name, shape, weights):
     return value[..., : shape[-1]] if layer.endswith("gate") else value[..., -shape[-1] :]
 
 
-@pytest.fixture(scope="module")
-def reference():
-    return shared_json("reference/cgnn-outputs.json.gz")
-
-
 @pytest.fixture(params=["float32", "float64"])
 def precision(request):
     tf.keras.mixed_precision.set_global_policy(request.param)
@@ -123,8 +127,11 @@ def precision(request):
 
 
 @pytest.mark.parametrize("reduce", [unreduced, BondedSites.quotient])
-@pytest.mark.parametrize("name", CASES)
-def test_outputs_and_gradient(reference, name, reduce, precision):
+@pytest.mark.parametrize(
+    ("is_own", "name"), [*((True, name) for name in OWN_CASES), *((False, name) for name in CASES)]
+)
+def test_outputs_and_gradient(is_own, name, reduce, precision):
+    reference = OWN if is_own else shared_json("reference/cgnn-outputs.json.gz")
     case = reference["cases"][name]
     graphs = []
     for crystal in reference["crystals"]:
@@ -136,7 +143,7 @@ def test_outputs_and_gradient(reference, name, reduce, precision):
     for key, weight in named_weights(model).items():
         weight.assign(their_value(key, weight.shape, case["weights"]))
 
-    def assert_close(ours, theirs, tolerance=1e-5):
+    def assert_close(ours, theirs, tolerance=1e-4 if is_own and precision == "float32" else 1e-5):
         np.testing.assert_allclose(ours, theirs, atol=tolerance, rtol=0)
 
     assert_close(model(graph)[:, 0], case["inference_output"])
@@ -145,16 +152,16 @@ def test_outputs_and_gradient(reference, name, reduce, precision):
         loss = tf.reduce_mean((outputs - reference["targets"]) ** 2)
     assert_close(outputs, case["training_output"])
     gradient = tf.transpose(tape.gradient(loss, model.embedding.kernel))
-    # Rounding to float32 alone moves this case's gradient by up to 1e-4, depending on the CPU.
-    is_touchy = (name, precision) == ("fast_activation_last", "float32")
-    assert_close(gradient, case["embedding_gradient"], 3e-4 if is_touchy else 1e-5)
+    # Rounding to float32 alone moves these gradients by up to 1e-4, depending on the CPU.
+    is_touchy = precision == "float32" and (is_own or name == "fast_activation_last")
+    assert_close(gradient, case["embedding_gradient"], *[3e-4] * is_touchy)
 
 
 @pytest.mark.parametrize("name", ["benchmark", "no_edgenet", "complete"])
-def test_the_presets_are_the_originals_models(reference, name):
-    sizes = {"width": 8, "blocks": 3, "edge_width": 6, "graph_width": 10}
+def test_the_presets_are_the_originals_models(name):
+    sizes = {"width": 4, "blocks": 3, "edge_width": 3, "graph_width": 5}
     preset = tfcgnn.CGNN(f"cgnn-{name.replace('_', '-')}", **sizes)
-    theirs = tfcgnn.CGNN(**our_settings(reference["cases"][name]["options"]))
+    theirs = tfcgnn.CGNN(**our_settings(OWN["cases"][name]["options"]))
     theirs.set_weights(preset.get_weights())
     graph = tfcgnn.crystal_graphs([random_structure(0)])
     np.testing.assert_array_equal(preset(graph), theirs(graph))

@@ -64,6 +64,20 @@ def test_the_checks_hold_in_a_session(serve):
         serve("embeddings", request)
 
 
+def test_graphs_of_another_recipe_or_with_a_wild_index_are_refused(serve):
+    def example(**settings):
+        return tfgnn.write_example(tfcgnn.crystal_graphs(STRUCTURES[2], **settings))
+
+    wild = example()
+    wild.features.feature["edges/bonds.#source"].int64_list.value[0] = 3
+    others = [example(preset="cgnn-distance"), example(preset="cgnn-smooth"), example(neighbours=4)]
+    for wrong in (wild, *others):
+        cause = "a node that its graph does not have" if wrong is wild else "other settings"
+        examples = [one.SerializeToString() for one in (example(), wrong, example())]
+        with pytest.raises(tf.errors.InvalidArgumentError, match=f"graph 1: .*{cause}"):
+            serve("serving_default", {"examples": examples})
+
+
 def test_embeddings_are_the_same_everywhere(serve, trained, run, tmp_path, capsys):
     vectors, output = trained.embeddings(STRUCTURES), trained.model.regression
     linear = (vectors @ output.dense.kernel + output.dense.bias) * output.scale + output.mean

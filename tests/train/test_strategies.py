@@ -5,8 +5,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import tfcgnn
 from tests.support import prepare, train, write_tu_folder
 from tests.train.processes import assert_same_run, finish, start, two_workers
+from tfcgnn.cpu_tuning import cores
+from tfcgnn.keras2 import tf
+from tfcgnn.settings.fields import RuntimeSettings
 from tfcgnn.train.loop import devices
 
 
@@ -37,13 +41,30 @@ def test_two_workers_train_as_one_device_though_one_is_killed(job, undisturbed, 
 
 
 def test_slurm_describes_the_cluster(monkeypatch):
-    step = {"PROCID": 1, "STEP_NUM_TASKS": 2, "STEP_NODELIST": "n[1-2]"}
-    for name, value in (step | {"STEP_TASKS_PER_NODE": "1(x2)"}).items():
-        monkeypatch.setenv(f"SLURM_{name}", str(value))
-    resolver = devices._resolver()
-    assert resolver.cluster_spec().as_dict() == {"worker": ["n1:8888", "n2:8888"]}
-    assert (resolver.task_type, resolver.task_id) == ("worker", 1)
-    assert resolver.num_accelerators() == {"GPU": 0}
+    def resolved(job):
+        step = {"STEP_NUM_TASKS": 3, "STEP_NODELIST": "node[9-10]", "STEP_TASKS_PER_NODE": "2,1"}
+        for name, value in (step | {"NODEID": 1, "LOCALID": 0, "JOB_ID": job}).items():
+            monkeypatch.setenv(f"SLURM_{name}", str(value))
+        return devices._resolver()
+
+    resolver, other = resolved(0), resolved(1)
+    ours, theirs = (one.cluster_spec().as_dict()["worker"] for one in (resolver, other))
+    assert ours == ["node9:12000", "node9:12001", "node10:12000"]
+    assert not set(ours) & set(theirs)
+    assert (resolver.task_type, resolver.task_id) == ("worker", 2)
+    assert resolver.num_accelerators() == {"GPU": len(tf.config.get_visible_devices("GPU"))}
+    monkeypatch.setattr("joblib.cpu_count", lambda: 64)
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "6")
+    assert cores() == 6
+
+
+def test_a_gpu_that_tensorflow_cannot_use_is_reported(monkeypatch, tmp_path):
+    (tmp_path / "nvidia0").touch()
+    monkeypatch.setattr(devices, "_DEVICE_FILES", tmp_path)
+    monkeypatch.setattr(tf.config, "list_physical_devices", lambda _: [])
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    with pytest.warns(tfcgnn.InputWarning, match="GPU that TensorFlow cannot use"):
+        devices.connect(RuntimeSettings())
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import joblib
 from tqdm import tqdm
 
+from tfcgnn.cpu_tuning import cores
 from tfcgnn.errors import WARNING_FILTERS, InputError, InputWarning, warn
 from tfcgnn.graphs.crystals.crystal import BondedSites
 from tfcgnn.graphs.error_lists import attempt, of_the_sound
@@ -72,7 +73,7 @@ def _build_all(sources: Sequence[Any], make_graphs: MakeGraphs, kind: NodeKind) 
     # Sending a pymatgen object to a worker costs about as much as building its graph here.
     costly = sum(isinstance(source, Path | str | PlainGraph) for source in sources)
     worth_it = costly >= _WORTH_WORKERS or len(sources) >= 5 * _WORTH_WORKERS
-    workers = joblib.cpu_count() if worth_it else 1
+    workers = cores() if worth_it else 1
     tasks = [
         joblib.delayed(_build)(sources[start : start + _CHUNK], make_graphs, kind)
         for start in range(0, len(sources), _CHUNK)

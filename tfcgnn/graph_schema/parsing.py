@@ -103,7 +103,11 @@ def _recipe_checks(
         for marks in ([recipe_mark.PREFIX], filter(None, own))
     )
     reason = "it was built with other settings than the model's graphs. Use the run's own."
-    checks = [require(tf.where(has_any & ~has_ours), reason)]
+    is_other = has_any & ~has_ours
+    if mark["family"] == "cgnn" and not mark.get("bond_lengths"):  # those of cgnn-distance
+        lengths = re.escape(f"edges/{names.BONDS}.{names.LENGTH}")
+        is_other |= ~has_any & tf.strings.regex_full_match(examples, rf"\C*{lengths}\x12\C*")
+    checks = [require(tf.where(is_other), reason)]
     for key in fields if "quotient" in mark else []:
         if key.startswith("nodes/") and key.endswith(f".{names.MULTIPLICITY}"):
             reason = "the model takes full graphs. Build it with quotient=False."

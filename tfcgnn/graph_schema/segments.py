@@ -3,15 +3,20 @@
 from tfcgnn.keras2 import tf
 
 
-def owners(sizes: tf.Tensor, total: tf.Tensor | None = None) -> tf.Tensor:
-    """The run that each item is in, as int32. With `total`, XLA knows the shape in advance.
+def owners(
+    sizes: tf.Tensor, total: tf.Tensor | None = None, dtype: tf.DType = tf.int32
+) -> tf.Tensor:
+    """The run that each item is in. With `total`, XLA knows the shape in advance.
 
     `tf.repeat` and `value_rowids` would take the number of runs times the longest one in memory.
+    Layers ask for int64, as TensorFlow copies int32 from a GPU to the host for most of its ops.
     """
-    sizes = tf.cast(sizes, tf.int32)
+    sizes = tf.cast(sizes, dtype)
     total = tf.reduce_sum(sizes) if total is None else total
-    ends_before = tf.scatter_nd(tf.cumsum(sizes)[:, None], tf.ones_like(sizes), [total + 1])
-    return tf.cumsum(ends_before[:-1])
+    ends = tf.math.unsorted_segment_sum(
+        tf.ones_like(sizes, tf.float32), tf.cumsum(sizes), total + 1
+    )
+    return tf.cumsum(tf.cast(ends[:-1], dtype))
 
 
 def owners_and_ranks(sizes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

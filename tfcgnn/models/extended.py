@@ -89,7 +89,7 @@ class Extended(BuiltAtOnce):
         if whole and self.site_net is not None and self.site_output is not None:
             name, seen = names.of_sites(graph.node_sets), states
             if given is not None:
-                graph_of = owners(graph.node_sets[name].sizes, tf.shape(states)[0])
+                graph_of = owners(graph.node_sets[name].sizes, tf.shape(states)[0], tf.int64)
                 seen = tf.concat([states, tf.gather(given, graph_of)], axis=1)
             nodes = self.site_output(
                 graph, state=self.site_net(graph, node_set_name=name, state=seen)

@@ -17,7 +17,7 @@ from tfcgnn.graph_schema.from_spec import schema_of
 from tfcgnn.graphs.crystals.crystal import site_names
 from tfcgnn.graphs.crystals.elements import HEAVIEST, symbol
 from tfcgnn.graphs.indexing import ranges, row_starts
-from tfcgnn.keras2 import tf, tfgnn
+from tfcgnn.keras2 import full_float32, tf, tfgnn
 from tfcgnn.models.calibration import Calibration
 from tfcgnn.models.ensemble import Ensemble, members_of
 from tfcgnn.models.extended import Extended, Outputs, outputs_of
@@ -92,6 +92,7 @@ class Predictor:
         pairs = zip(self.read_from, self._networks, strict=True)
         return [dataclasses.replace(one, weights=weights_file(network)) for one, network in pairs]
 
+    @full_float32()
     def outputs(self, graph: tfgnn.GraphTensor, with_states: bool = False) -> Outputs:
         """Each member's, as `[members, graphs, outputs]`; their embeddings; the mean for nodes.
 
@@ -106,6 +107,7 @@ class Predictor:
             states[0],
         )
 
+    @full_float32()
     def judged(self, graph: tfgnn.GraphTensor) -> tuple[Outputs, Tensors]:
         """The outputs, and the columns that they give, with all that says how far to trust them."""
         outputs = self.outputs(graph, with_states=self.calibration is not None)

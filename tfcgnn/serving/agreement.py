@@ -8,7 +8,7 @@ import numpy as np
 
 from tfcgnn.errors import InputError
 from tfcgnn.graphs.crystals.crystal import Crystal, Sites
-from tfcgnn.keras2 import tf, tfgnn
+from tfcgnn.keras2 import full_float32, tf, tfgnn
 from tfcgnn.models.recipe import GraphRecipe
 
 # Each has equivalent atoms, and several bonds to one neighbour. Small atomic numbers fit any table.
@@ -41,6 +41,7 @@ def sample_graphs(recipe: GraphRecipe, is_full: bool = False) -> tfgnn.GraphTens
     return recipe.tensor(dataclasses.replace(recipe, settings=settings)(crystals))
 
 
+@full_float32()
 def check_on_full_graphs(apply: Apply, recipe: GraphRecipe) -> None:
     """`structures` builds full graphs, so a model that takes quotients must honour multiplicity."""
     settings = recipe.settings

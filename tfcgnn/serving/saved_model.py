@@ -10,7 +10,7 @@ from tfcgnn.graph_schema.features import with_context, with_examples
 from tfcgnn.graph_schema.parsing import parse_graphs
 from tfcgnn.graph_schema.recipe_mark import marked
 from tfcgnn.graph_schema.writing import serialized_graphs
-from tfcgnn.keras2 import tf, tfgnn, without_autograph
+from tfcgnn.keras2 import full_float32, tf, tfgnn, without_autograph
 from tfcgnn.layers.shared.sparse import portable_ops
 from tfcgnn.models.cgnn.in_graph.request import SPECS
 from tfcgnn.models.ensemble import members_of
@@ -64,7 +64,7 @@ def write_version(
 
     examples = np.array([warm_up.smallest_example(schema, features)], object)
     build = recipe.family.in_graph_builder(recipe) if recipe else None
-    with portable_ops():
+    with portable_ops(), full_float32():
         apply = _function(readout)
         if build and recipe:
             if not all(map(is_plain_network, members_of(model))):

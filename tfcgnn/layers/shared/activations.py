@@ -16,8 +16,15 @@ def _elu(inputs: tf.Tensor) -> tuple[tf.Tensor, Function]:
     return outputs, lambda upstream: tf.raw_ops.EluGrad(gradients=upstream, outputs=outputs)
 
 
+def _softplus(inputs: tf.Tensor) -> tf.Tensor:
+    if inputs.dtype != tf.bfloat16:  # which has no kernel on a GPU
+        return tf.nn.softplus(inputs)
+    return tf.cast(tf.nn.softplus(tf.cast(inputs, tf.float32)), inputs.dtype)
+
+
 _BY_NAME: dict[str | None, Function] = {
-    "shifted_softplus": lambda x: tf.nn.softplus(x) - math.log(2),
+    "softplus": _softplus,
+    "shifted_softplus": lambda x: _softplus(x) - math.log(2),
     "elu": _elu,
     "celu": _elu,  # with its default alpha of 1, CELU is ELU
     "silu": lambda x: x * tf.sigmoid(x),  # TensorFlow's own takes the sigmoid again

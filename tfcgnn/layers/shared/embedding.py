@@ -141,7 +141,7 @@ class NodeEmbedding(Layer):
         weights = nodes.features.get(self.weight_feature_name)
         if isinstance(ids, tf.RaggedTensor):
             count, lengths, ids = tf.size(ids.row_splits) - 1, ids.row_lengths(), ids.values
-            node_of = owners(lengths, tf.size(ids))
+            node_of = owners(lengths, tf.size(ids), tf.int64)
             weights = None if weights is None else weights.values
         else:
             count = tf.shape(ids)[0]
@@ -162,5 +162,5 @@ class NodeEmbedding(Layer):
         if self.descriptors is not None:
             table += rows_for(described, self.table @ self.projection)
         closed = tf.constant(np.append(known, np.iinfo(np.int64).max), tf.int64)
-        rows = tf.searchsorted(closed, ids)
+        rows = tf.searchsorted(closed, ids, out_type=tf.int64)
         return table, tf.where(tf.gather(closed, rows) == ids, rows, len(known))

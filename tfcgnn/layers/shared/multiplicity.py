@@ -50,7 +50,7 @@ class Nodes:
 
     @functools.cached_property
     def _graph_of(self) -> tf.Tensor:
-        return owners(self._set.sizes, self.size)
+        return owners(self._set.sizes, self.size, tf.int64)
 
     def count_per_graph(self) -> tf.Tensor:
         return tf.math.unsorted_segment_sum(self.multiplicity, self._graph_of, self._graph_count)

@@ -5,16 +5,20 @@ import contextlib
 import dataclasses
 import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from tfcgnn.errors import InputError, LostWorkerError
+from tfcgnn.errors import InputError, LostWorkerError, warn
 from tfcgnn.keras2 import tf
 from tfcgnn.readers import files
 from tfcgnn.settings.fields import RuntimeSettings
 
 _CPU_REPLICAS = 2  # what `mirrored` makes of a machine without a GPU
+# Each step of a Slurm job gets its own ports, below those that Linux hands out by itself.
+_FIRST_PORT, _PORTS_PER_STEP, _PORT_BLOCKS, _STEPS_APART = 12_000, 16, 1249, 37
+_DEVICE_FILES = Path("/dev")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -70,6 +74,14 @@ class Devices:
 def connect(settings: RuntimeSettings) -> Devices:
     """Must come before any other use of TensorFlow, which fixes its devices when first used."""
     gpus = tf.config.get_visible_devices("GPU")
+    is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    has_card = any(_DEVICE_FILES.glob("nvidia[0-9]*"))
+    if has_card and not (is_hidden or tf.config.list_physical_devices("GPU")):
+        warn(
+            "this machine has an NVIDIA GPU that TensorFlow cannot use, so it trains on the CPU. "
+            "Install tfcgnn[gpu], and under Slurm ask for a GPU. For the cause, run "
+            "TF_CPP_MIN_LOG_LEVEL=0 tfcgnn-train ...; for silence, set CUDA_VISIBLE_DEVICES=-1."
+        )
     for gpu in gpus if settings.memory_growth else []:
         with contextlib.suppress(RuntimeError):  # they are fixed already, by a calling program
             tf.config.experimental.set_memory_growth(gpu, True)
@@ -126,15 +138,33 @@ def _resolver() -> Any:
     if "SLURM_STEP_NUM_TASKS" not in os.environ:
         raise InputError("--strategy multi-worker needs a cluster. Set TF_CONFIG, or use srun.")
     with files.located("Slurm's environment"), files.library_errors("a job step"):
-        # It lists one task per GPU, so it is told of enough. Slurm decides which a task sees.
-        tasks = int(os.environ["SLURM_STEP_NUM_TASKS"])
-        slurm = resolvers.SlurmClusterResolver(
-            gpus_per_node=tasks, gpus_per_task=1, auto_set_gpu=False
-        )
+        addresses, own = _slurm_tasks()
         return resolvers.SimpleClusterResolver(
-            slurm.cluster_spec(),
-            task_type=slurm.task_type,
-            task_id=slurm.task_id,
+            tf.train.ClusterSpec({"worker": addresses}),
+            task_type="worker",
+            task_id=own,
             num_accelerators={"GPU": len(tf.config.get_visible_devices("GPU"))},
             rpc_layer="grpc",
         )
+
+
+def _slurm_tasks() -> tuple[list[str], int]:
+    """Every task's address, and which is this one's.
+
+    TensorFlow's own resolver sorts the hosts as text, which puts node10 before node9.
+    """
+    from tensorflow.python.distribute.cluster_resolver import slurm_cluster_resolver as slurm
+
+    def number(name: str) -> int:
+        return int(os.environ.get(f"SLURM_{name}", "0"))
+
+    hosts = slurm.expand_hostlist(os.environ["SLURM_STEP_NODELIST"])
+    counts = slurm.expand_tasks_per_node(os.environ["SLURM_STEP_TASKS_PER_NODE"])
+    block = (_STEPS_APART * number("JOB_ID") + number("STEP_ID")) % _PORT_BLOCKS
+    addresses = [
+        f"{host}:{_FIRST_PORT + _PORTS_PER_STEP * block + task}"
+        for host, count in zip(hosts, counts, strict=True)
+        for task in range(count)
+    ]
+    # By its place, and not by its rank, so that any --distribution works.
+    return addresses, sum(counts[: number("NODEID")]) + number("LOCALID")

@@ -52,7 +52,7 @@ class Trainer(tf.keras.Model):
             return [(share.weights, *_judged(self._objectives[0], share.targets, outputs))]
         both = [member(graph, training=training, whole=True) for member in members]
         labels = graph.node_sets[names.of_sites(graph.node_sets)][names.SITE_LABELS]
-        node_of = owners(labels.row_lengths(), tf.shape(labels.values)[0])
+        node_of = owners(labels.row_lengths(), tf.shape(labels.values)[0], tf.int64)
         values, weights = tf.split(labels.values, 2, axis=1)
         on_sites = [tf.gather(one.nodes, node_of) for one in both]
         return [

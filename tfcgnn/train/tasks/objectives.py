@@ -36,7 +36,8 @@ def class_objective(sizes: list[int]) -> Objective:
 
     def objective(targets: tf.Tensor, logits: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         empty = tf.math.is_nan(targets)
-        classes = tf.unstack(tf.cast(tf.where(empty, 0.0, targets), tf.int64), len(sizes), axis=1)
+        columns = tf.unstack(tf.where(empty, 0.0, targets), len(sizes), axis=1)
+        classes = [tf.cast(column, tf.int64) for column in columns]
         parts = tf.split(logits, sizes, axis=1)
         losses = tf.stack([*map(tf.nn.sparse_softmax_cross_entropy_with_logits, classes, parts)], 1)
         guesses = tf.stack([tf.argmax(part, axis=1) for part in parts], axis=1)
