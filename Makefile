@@ -12,7 +12,7 @@ $(VENV)/installed: pyproject.toml
 	touch $@
 
 demo: install
-	$(BIN)/tfcgnn-train --example --out runs/demo --overwrite
+	$(BIN)/tfcgnn-train --example --preset cgnn-smooth --out runs/demo --overwrite
 	$(BIN)/tfcgnn-predict runs/demo examples
 
 test: install

@@ -1,56 +1,47 @@
 """The error from a few training rows, with and without fine-tuning, over five seeds.
 
-    python benchmarks/fine_tuning.py matbench_phonons.json.gz formation_energy
+    python benchmarks/fine_tuning.py matbench_phonons.json.gz materials
 
 Each seed draws its own training and validation rows, and all the other rows are its test rows.
+Training from nothing takes the defaults of the model's preset for so few rows.
 """
 
 import argparse
-import contextlib
-import io
-import json
-import tempfile
-from pathlib import Path
+import warnings
 
 import numpy as np
 
-from tfcgnn.cli import train
-from tfcgnn.readers.layouts.data_sets import read_collection
-from tfcgnn.readers.layouts.tabular import TableOptions
+import tfcgnn
 from tfcgnn.runs.config import RunConfig
 from tfcgnn.runs.stored import find_model
+from tfcgnn.settings.presets import for_fine_tuning, for_size
 
 TRAINING_ROWS, VALIDATION_ROWS, SEEDS = 200, 50, 5
 
 
-def errors(flags: list[str], rows: int, seed: int) -> list[float]:
+def errors(data: object, rows: int, seed: int, **settings: object) -> list[float]:
     order = np.random.default_rng(seed).permutation(rows)
     parts = np.split(order, [TRAINING_ROWS, TRAINING_ROWS + VALIDATION_ROWS])
-    split = {
-        name: part.tolist() for name, part in zip(("train", "val", "test"), parts, strict=True)
-    }
-    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
-        (path := Path(folder, "rows.json")).write_text(json.dumps(split))
-        if train.main([*flags, "--split", str(path), "--seed", str(seed), "--out", folder]):
-            raise SystemExit(1)
-        metrics = json.loads(Path(folder, "metrics.json").read_text())
+    split = dict(zip(("train", "val", "test"), parts, strict=True))
+    metrics = tfcgnn.fit(data, split=split, seed=seed, verbose=False, **settings).metrics
     return [next(iter(metrics[part].values()))["mae"] for part in ("val", "test")]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, epilog="Other flags go to tfcgnn-train.")
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
     parser.add_argument("model")
-    arguments, others = parser.parse_known_args()
-    rows = len(read_collection(Path(arguments.data), TableOptions()).entries)
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore", tfcgnn.InputWarning)
+    data, few = tfcgnn.read_data(arguments.data), TRAINING_ROWS + VALIDATION_ROWS
+    preset = RunConfig.read(find_model(arguments.model)).settings.preset
     starts = {
-        "From nothing": ["--preset", RunConfig.read(find_model(arguments.model)).settings.preset],
-        "Fine-tuned": ["--fine-tune", arguments.model],
-        "Fine-tuned, body frozen": ["--fine-tune", arguments.model, "--freeze-body"],
+        "From nothing": {"preset": preset, **for_size(preset, few)},
+        "Fine-tuned": {"fine_tune": arguments.model, **for_fine_tuning(preset, few)},
     }
     print("| Start | Validation MAE | Test MAE |\n|---|---|---|")
-    for name, flags in starts.items():
-        found = np.array([errors([arguments.data, *flags, *others], rows, s) for s in range(SEEDS)])
+    for name, settings in starts.items():
+        found = np.array([errors(data, len(data), seed, **settings) for seed in range(SEEDS)])
         cells = [f"{column.mean():.3g} ± {column.std():.2g}" for column in found.T]
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 

@@ -7,7 +7,7 @@ from tests.serving import rest
 from tests.support import ROOT
 from tfcgnn.cli import inspect, predict, prepare, train
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 RELEASED = (ROOT / "tests" / "release_0_1_0" / "examples.md").read_text().split("\n## ")[1:]
 
 
@@ -54,6 +54,7 @@ def test_the_manual_names_only_flags_that_exist():
         command.parser().format_help() for command in (inspect, predict, prepare, train)
     )
     known += " --nodes --ntasks-per-node --gpus-per-task --requeue --logdir --rm"  # of other tools
+    known += " --cpus-per-task --cifs --candidates"
     for page in PAGES:
         if page.name != "benchmarks.md":
             for flag in re.findall(r"(?<![\w-])--[a-z][a-z-]++(?!_)", page.read_text()):

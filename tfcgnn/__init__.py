@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from tfcgnn.train.estimators import Classifier, Regressor
     from tfcgnn.train.fitting import fit
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "CGNN",
     "KGNN",

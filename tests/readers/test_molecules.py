@@ -119,7 +119,7 @@ def test_a_bare_list_loses_no_row(header, tmp_path):
 
 def test_a_doubt_is_settled_by_the_user_and_files_come_first(tmp_path):
     pairs = pd.DataFrame({"solute_smiles": NEUTRAL, "solvent_smiles": "CCO", "grade": list("BCBC")})
-    with pytest.raises(tfcgnn.InputError, match="solute_smiles, solvent_smiles.*--structure-col"):
+    with pytest.raises(tfcgnn.InputError, match=r"solute_smiles, solvent_smiles.*--structure-col"):
         tfcgnn.read_data(pairs)
     assert tfcgnn.read_data(pairs, structure_column="Solute SMILES").ids == NEUTRAL
     binary("C", "O").to(str(tmp_path / "CO.cif"))

@@ -1,6 +1,7 @@
 import io
 import itertools
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,8 @@ from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 
 import tfcgnn
 from tests.readers.test_molecules import placed
-from tests.support import binary, predict, prepare, session_of, train
-from tfcgnn.keras2 import tfgnn
+from tests.serving import rest
+from tests.support import ROOT, binary, predict, prepare, train
 
 CORES = ["", *(f"C1{'C' * size}1" for size in range(2, 7)), "c1ccccc1", "c1ccncc1", "c1ccoc1"]
 CORES += ["C1CCOCC1", "C1CCNCC1", "c1ccsc1"]
@@ -27,7 +28,7 @@ def table():
     return pd.DataFrame({"smiles": SMILES, "mass": [*map(Descriptors.MolWt, mols)]})
 
 
-def test_from_a_csv_to_predictions_shares_and_a_server(table, tmp_path, capsys):
+def test_from_a_csv_to_predictions_shares_and_a_server(table, tmp_path, capsys, monkeypatch):
     table.to_csv(tmp_path / "a.csv", index=False)
     out, flags = tmp_path / "run", ["--width", 16, "--node-layers", 1, "--epochs", 5]
     assert prepare(tmp_path / "a.csv", "--out", tmp_path / "data") == 0
@@ -52,9 +53,13 @@ def test_from_a_csv_to_predictions_shares_and_a_server(table, tmp_path, capsys):
     assert shares["mass_share"].idxmax() == 3
     total = shares["mass_share"].sum() + shares["mass_baseline"][0]
     assert total == pytest.approx(trained.predict("ClCCO")["mass"][0], abs=1e-3)
-    example = tfgnn.write_example(trained.graphs("CCO")).SerializeToString()
-    served = session_of(out / "serving" / "1")("serving_default", {"examples": [example]})
-    assert served["mass"] == pytest.approx([found["OCC"]], abs=1e-3)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("urllib.request.urlopen", rest.urlopen)
+    exec(re.search(r"```py\n(.*?)```", (ROOT / "docs" / "molecules.md").read_text(), re.S)[1], {})
+    served = json.loads(capsys.readouterr().out)
+    assert served == pytest.approx(
+        [found["OCC"], trained.predict("C1=CC=CC=C1")["mass"][0]], abs=1e-3
+    )
     with pytest.raises(tfcgnn.InputError, match="a Structure is not a molecule"):
         trained.predict(binary("Na", "Cl"))
 

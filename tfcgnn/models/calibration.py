@@ -33,6 +33,7 @@ class Calibration:
     """An array that a model has no use for is empty."""
 
     labels: np.ndarray  # those of the training rows
+    pairs: np.ndarray  # the novelty of two of them in one graph
     whitening: np.ndarray  # from a site's state to the space of the prototypes
     prototypes: np.ndarray  # which stand for the sites of the training rows
     edge: np.ndarray  # the distance from them that is a novelty of 1
@@ -68,18 +69,10 @@ class Calibration:
         novelty = distances / self.edge
         if self.spacing.size:
             novelty = tf.maximum(novelty, self.departures(graph, states) / self.spacing_edge)
-        return tf.maximum(novelty, UNSEEN * _most_per_graph(graph, self._unseen(graph)))
-
-    def _unseen(self, graph: tfgnn.GraphTensor) -> tf.Tensor:
-        nodes = graph.node_sets[names.of_sites(graph.node_sets)]
-        own = nodes[names.ATOMIC_NUMBER if names.ATOMS in graph.node_sets else names.LABEL]
-        is_mixed = isinstance(own, tf.RaggedTensor)
-        ids = tf.cast(own.values if is_mixed else own, tf.int64)
-        unseen = tf.cast(tf.reduce_all(ids[:, None] != self.labels, axis=1), tf.float32)
-        if not is_mixed:
-            return unseen
-        site_of = owners(own.row_lengths(), tf.size(ids))
-        return tf.sign(tf.math.unsorted_segment_sum(unseen, site_of, nodes.total_size))
+        present = labels_in(graph, self.labels)
+        if self.pairs.size:
+            novelty = tf.maximum(novelty, rarest_pair(present[:, :-1], self.pairs))
+        return tf.maximum(novelty, UNSEEN * present[:, -1])
 
     def margins(self, embedding: tf.Tensor, distances: tf.Tensor) -> tf.Tensor:
         logarithms = Linear(self.widths)(clues(embedding, distances / self.edge))
@@ -89,6 +82,22 @@ class Calibration:
 def clues(embedding: tf.Tensor, distances: tf.Tensor) -> tf.Tensor:
     """What the difficulty of a row is judged by."""
     return tf.concat([embedding, tf.math.log1p(distances)[:, None]], axis=1)
+
+
+def labels_in(graph: tfgnn.GraphTensor, known: np.ndarray) -> tf.Tensor:
+    """For each graph, 1 for each of the known labels that it holds, and then for any other."""
+    nodes = graph.node_sets[names.of_sites(graph.node_sets)]
+    own = nodes[names.ATOMIC_NUMBER if names.ATOMS in graph.node_sets else names.LABEL]
+    graph_of = owners(nodes.sizes)
+    if isinstance(own, tf.RaggedTensor):
+        own, graph_of = own.values, tf.gather(graph_of, owners(own.row_lengths()))
+    matches = tf.cast(tf.cast(own, tf.int64)[:, None] == known, tf.float32)
+    matches = tf.concat([matches, 1 - tf.reduce_sum(matches, 1, keepdims=True)], axis=1)
+    return tf.sign(tf.math.unsorted_segment_sum(matches, graph_of, tf.size(nodes.sizes)))
+
+
+def rarest_pair(present: tf.Tensor, pairs: np.ndarray) -> tf.Tensor:
+    return tf.reduce_max(present * tf.reduce_max(present[:, None] * pairs, axis=2), axis=1)
 
 
 def mean_states(graph: tfgnn.GraphTensor, states: tf.Tensor) -> tf.Tensor:

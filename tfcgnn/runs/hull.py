@@ -76,7 +76,7 @@ class Hull:
         return cls(target, given)
 
     def columns(self, ids: Sequence[str], graphs: Sequence[Any], energies: Any) -> pd.DataFrame:
-        rows = [*map(self._placed, ids, map(_formula_in, graphs), energies)]
+        rows = [*map(self.placed, ids, map(_formula_in, graphs), energies)]
         return pd.DataFrame(rows, columns=["e_above_hull", "decomposes_to"]).astype(
             {"e_above_hull": np.float32}
         )
@@ -95,7 +95,7 @@ class Hull:
                 "makes e_above_hull too low. For a fuller table, use --hull TABLE."
             )
 
-    def _placed(self, name: str, formula: Formula, energy: float) -> tuple[float, str]:
+    def placed(self, name: str, formula: Formula, energy: float) -> tuple[float, str]:
         from pymatgen.core import Composition
 
         if len(system := _system(formula)) > MAX_ELEMENTS:

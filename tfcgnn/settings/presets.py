@@ -129,6 +129,18 @@ def for_size(preset: str, rows: int) -> dict[str, Any]:
     }
 
 
+def for_fine_tuning(preset: str, rows: int) -> dict[str, Any]:
+    """The full rate, with its weight decay, would wipe out much of what the model knows."""
+    if preset != "cgnn-smooth":
+        return {}
+    sized = for_size(preset, rows)
+    return sized | {
+        "epochs": math.ceil(sized["epochs"] / 2),
+        "learning_rate": 2e-3,
+        "weight_decay": 0.0,
+    }
+
+
 PRESETS: dict[str, dict[str, Any]] = {}
 MODEL_SETTINGS: dict[str, Any] = {}  # the class that each preset's model has its settings in
 

@@ -11,14 +11,23 @@ from tfcgnn.data.sources import GraphSource
 from tfcgnn.data.splits import Split
 from tfcgnn.graph_schema import names
 from tfcgnn.keras2 import tf, tfgnn
-from tfcgnn.models.calibration import Calibration, clues, conformal_factor, mean_states
+from tfcgnn.models.calibration import (
+    Calibration,
+    clues,
+    conformal_factor,
+    labels_in,
+    mean_states,
+    rarest_pair,
+)
 from tfcgnn.runs.predictor import Predictor
 
-FAMILIAR_SHARE = 0.95  # of the rows like the validation rows, which have a novelty of at most 1
+# The share of the validation rows that each sign of novelty lets pass. Together that is about 95%.
+_DISTANCE_SHARE, _PAIR_SHARE, _SPACING_SHARE = 0.96, 0.99, 0.998
 # Unrelaxed cells are often this far off, and a model that ignores the volume is made for them.
 _LEAST_SPACING_EDGE = math.log(1.25)
-_SPACING_SHARE = 0.998
-_MOST_ROWS, _MOST_SITES, _MOST_PROTOTYPES, _SITES_PER_PROTOTYPE = 40_000, 150_000, 2048, 8
+_LEAST_PAIR_EDGE = math.log(5)
+_MOST_LABELS = 128  # whose pairs are counted
+_MOST_ROWS, _MOST_SITES, _MOST_PROTOTYPES, _SITES_PER_PROTOTYPE = 20_000, 100_000, 2048, 8
 _RIDGE = 1e-3  # of the mean variance, so that directions in which no site varies stay finite
 _FEWEST_FOR_WIDTHS = 30  # validation values; with fewer, all rows get one width
 _PENALTIES = (10.0, 1.0, 0.1, 0.01)
@@ -38,6 +47,7 @@ def calibration_of(
             yield graph, outputs.states, outputs.embedding
 
     rows = random.permutation(split.train)[:_MOST_ROWS]
+    labels = np.array(config.vocabulary.labels, np.int64)
     states, means, spacings = [], [], []
     for graph, own, _ in seen(rows):
         states.append(_a_few_of_each_graph(graph, own.numpy(), _MOST_SITES / len(rows), random))
@@ -45,7 +55,8 @@ def calibration_of(
             means.append(mean_states(graph, own))
             spacings.append(np.log(graph.context[names.SPACING]))
     found = Calibration(
-        np.array(config.vocabulary.labels, np.int64),
+        labels,
+        _pairs(source, split, labels) if len(labels) <= _MOST_LABELS else _NONE,
         *_prototypes(np.concatenate(states)),
         np.ones((), np.float32),
         _regression(np.concatenate(means), np.concatenate(spacings)) if means else _NONE,
@@ -57,7 +68,7 @@ def calibration_of(
         for graph, own, embedding in seen(split.val)
     ]
     distances, departures, embeddings = map(np.concatenate, zip(*held_out, strict=True))
-    edge = np.float32(max(conformal_factor(distances, FAMILIAR_SHARE), 1e-2))
+    edge = np.float32(max(conformal_factor(distances, _DISTANCE_SHARE), 1e-2))
     found = dataclasses.replace(found, edge=np.array(edge))
     if means:
         reach = max(conformal_factor(departures, _SPACING_SHARE), _LEAST_SPACING_EDGE)
@@ -69,6 +80,23 @@ def calibration_of(
     return dataclasses.replace(
         found, widths=np.transpose(widths), width_limits=np.transpose(limits)
     )
+
+
+def _pairs(source: GraphSource, split: Split, labels: np.ndarray) -> np.ndarray:
+    """By how much more seldom the training rows hold two labels together than chance would have it.
+
+    A family that they lack, such as phosphates, looks ordinary in the states of its sites.
+    """
+    present = np.concatenate(
+        [labels_in(graph, labels)[:, :-1] for graph in source.chunks(split.train)]
+    )
+    together = present.T @ present
+    by_chance = np.outer(together.diagonal(), together.diagonal()) / len(present)
+    rarity = np.log((by_chance + 1) / (together + 1)).clip(0).astype(np.float32)
+    held_out = [
+        rarest_pair(labels_in(graph, labels)[:, :-1], rarity) for graph in source.chunks(split.val)
+    ]
+    return rarity / max(conformal_factor(np.concatenate(held_out), _PAIR_SHARE), _LEAST_PAIR_EDGE)
 
 
 def _a_few_of_each_graph(

@@ -17,7 +17,7 @@ from tfcgnn.readers.config_file import changes_from
 from tfcgnn.readers.layouts.tabular import TableOptions
 from tfcgnn.runs.config import RunConfig
 from tfcgnn.runs.folder import SKIPPED, SPLIT, Destination, run_to_resume, runs_in
-from tfcgnn.settings.presets import MODEL_SETTINGS
+from tfcgnn.settings.presets import MODEL_SETTINGS, for_fine_tuning
 from tfcgnn.settings.resolve import Settings, preset_named
 from tfcgnn.train.base_model import BaseModel
 from tfcgnn.train.plan import STORED_ROLES, Plan
@@ -122,6 +122,8 @@ class Job:
         changes = changes_from(self.config, self.settings, start)
         preset = preset_named(changes.get("preset", start))
         asked = (inherited if preset == start else {}) | changes | {"preset": preset}
+        if base:
+            asked = for_fine_tuning(preset, len(data)) | asked
         if self.model and not data.prepared:
             asked.setdefault("quotient", self.model.honours_multiplicity)
         family = FAMILIES[MODEL_SETTINGS[preset].FAMILY]
