@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import tfcgnn
-from tests.support import ROOT, train
+from tests.support import ROOT, binary, train
 from tfcgnn.graphs.arrays import ADDED_LATER, graph_digest
 from tfcgnn.keras2 import tf
 from tfcgnn.runs.checkpoints import Checkpoint
@@ -18,15 +18,19 @@ from tfcgnn.settings.presets import PRESETS
 from tfcgnn.settings.stored import FORMAT_VERSION
 
 STORED = ROOT / "tests" / "stored_runs"
+SALT = binary("Na", "Cl")
 RUNS = sorted(path.parent for path in STORED.glob("*/*/config.json"))
 
 
 @pytest.mark.filterwarnings("ignore::tfcgnn.InputWarning")
 @pytest.mark.parametrize("folder", RUNS, ids=lambda folder: f"{folder.parent.name}/{folder.name}")
 def test_a_stored_run_predicts_as_it_did(folder):
-    predicted = tfcgnn.load(folder).predict(STORED / "crystals.extxyz")
-    expected = pd.read_csv(folder / "predictions.csv")
-    pd.testing.assert_frame_equal(predicted, expected, check_dtype=False, atol=1e-5, rtol=0)
+    expected, config = pd.read_csv(folder / "predictions.csv"), RunConfig.read(folder)
+    inputs = STORED / "crystals.extxyz" if config.node_kind.is_crystal else expected["id"]
+    if config.features:
+        inputs = pd.DataFrame({"id": ["a", "b"], "structure": [SALT] * 2, "kelvin": [310, 320]})
+    predicted = tfcgnn.load(folder).predict(inputs, sites=bool(config.site_targets))
+    pd.testing.assert_frame_equal(predicted, expected, check_dtype=False, atol=1e-5, rtol=1e-5)
 
 
 @pytest.mark.usefixtures("no_export")

@@ -17,7 +17,7 @@ from tfcgnn.runs.stored import StoredModel, find_model
 
 ELEMENTS = ["Li", "O", "Fe", "P"]
 AMOUNTS = st.lists(st.integers(0, 3), min_size=4, max_size=4).filter(any)
-TABLE = "formula,formation_energy\nLi2O,-2.0\nLi4O2,-1.9\nFeO,-1.5\nFe2(PO4)3,-2.25\nFe,0\nLiO,\n"
+TABLE = "formula,formation_energy\nLi2O,-2.0\nLi4O2,-1.9\nFeO,-1.5\nFe2(PO4)3,-2.25\nFe,0\n"
 
 
 def graph_of(amounts):
@@ -80,6 +80,11 @@ def test_a_table_as_people_save_it(text, tmp_path):
 def test_a_table_that_would_mislead_is_refused(old, new, message, tmp_path):
     with pytest.raises(tfcgnn.InputError, match=message):
         references_in(TABLE.replace(old, new), tmp_path)
+
+
+def test_a_phase_without_an_energy_is_not_dropped_in_silence(tmp_path):
+    with pytest.warns(tfcgnn.InputWarning, match="built without LiO"):
+        assert references_in(f"{TABLE}LiO,\n", tmp_path) == references_in(TABLE, tmp_path)
 
 
 def test_energy_scales_are_never_mixed_in_silence(tmp_path):

@@ -55,7 +55,7 @@ def _draw_molecule(axes: Axes, mol: Any) -> None:
     from rdkit.Chem import Draw, rdDepictor
 
     rdDepictor.Compute2DCoords(mol)
-    options = Draw.MolDrawOptions()
+    options: Any = Draw.MolDrawOptions()
     options.addAtomIndices = options.addStereoAnnotation = True
     axes.imshow(Draw.MolToImage(mol, (900, 900), options=options))
 

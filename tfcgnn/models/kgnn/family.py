@@ -67,7 +67,8 @@ def _plain(item: Any, recipe: GraphRecipe) -> PlainGraph:
     if settings.distances:
         raise InputError(_FOR_MOLECULES)
     if not isinstance(item, PlainGraph):
-        if isinstance(bonded := recipe.bond_rule([item])[0], InputError):
+        (bonded,) = recipe.bond_rule([item])
+        if isinstance(bonded, InputError):
             raise bonded
         return PlainGraph.of_cell(bonded)
     if settings.edge_features and len(item.edges):

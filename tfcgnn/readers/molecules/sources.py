@@ -83,7 +83,7 @@ def _from_file(path: Path) -> list[Any]:
 def _parsed(smiles: str) -> Any:
     from rdkit import Chem, rdBase
 
-    options = Chem.SmilesParserParams()
+    options: Any = Chem.SmilesParserParams()
     # RDKit would take what follows a space for a name, and drop what is not ASCII at either end.
     options.sanitize = options.removeHs = options.parseName = False
     is_plain = smiles.isascii() and smiles.isprintable() and len(smiles) <= _LONGEST_SMILES

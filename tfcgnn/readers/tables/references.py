@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pymatgen.core import Composition
 
-from tfcgnn.errors import InputError, raise_if_any
+from tfcgnn.errors import InputError, listed, raise_if_any, warn
 from tfcgnn.readers.structures.objects import ATOMIC_NUMBERS
 from tfcgnn.readers.tables.number_text import is_missing
 from tfcgnn.readers.tables.spreadsheets import read_table
@@ -60,6 +60,9 @@ def read_references(
     raise_if_any([faults[row] for row in sorted(faults)])
     if not lowest:
         raise InputError(f"{table.origin}: '{column}' is empty. Give formation energies.")
+    if len(empty := np.flatnonzero(np.isnan(energies))):
+        shown = listed([str(texts[row])[:40] for row in empty], 3)
+        warn(f"{table.origin}: the hull is built without {shown}, for which '{column}' is empty.")
     return lowest
 
 
