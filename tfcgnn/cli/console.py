@@ -40,6 +40,11 @@ def add_data_arguments(parser: argparse.ArgumentParser) -> None:
     add("--example", action="store_true", help="use the built-in 3,938 crystals as DATA")
 
 
+def add_features_argument(parser: argparse.ArgumentParser) -> None:
+    meaning = "as for training: ids may repeat"
+    parser.add_argument("--features", nargs="+", default=[], metavar="COLUMN", help=meaning)
+
+
 def add_table_arguments(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--id-column", metavar="NAME", help="the table's ids, if they are not found"

@@ -22,6 +22,7 @@ def parser() -> console.Parser:
     add("--overwrite", action="store_true", help="replace the file that --plot names")
     add("--preset", default=argparse.SUPPRESS, metavar="NAME", help="whose bonds to show (cgnn)")
     add("--config", type=Path, metavar="FILE", help="bond settings, or the config.json of a run")
+    console.add_features_argument(parser)
     console.add_table_arguments(parser)
     return parser
 
@@ -39,7 +40,7 @@ def _command(arguments: argparse.Namespace) -> int:
 
     shown, problems = [], []
     for path in arguments.inputs:
-        found = inspected(path, rule, options)
+        found = inspected(path, rule, options, arguments.features)
         if arguments.sites or not found.is_many:
             for name, crystal in found.crystals:
                 print(descriptions.crystal(name, crystal), end="\n\n")

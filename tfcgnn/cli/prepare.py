@@ -22,13 +22,7 @@ def parser() -> console.Parser:
     add("--out", required=True, type=Path, metavar="DIR", help="the folder to write")
     add("--overwrite", action="store_true", help="replace the prepared data that --out holds")
     add("--skip-invalid", action="store_true", help="leave faulty rows out, and record them")
-    add(
-        "--features",
-        nargs="+",
-        default=[],
-        metavar="COLUMN",
-        help="as for training: ids may repeat",
-    )
+    console.add_features_argument(parser)
     console.add_table_arguments(parser)
     add_settings_sources(parser)
     add_setting_flags(

@@ -40,13 +40,15 @@ def bond_rule_in(config: Path | None, given: Mapping[str, Any]) -> BondRule:
     return BondRule(resolve(changes_from(config, given)).graph)
 
 
-def inspected(given: str, rule: BondRule, options: TableOptions) -> Inspection:
+def inspected(
+    given: str, rule: BondRule, options: TableOptions, features: Sequence[str] = ()
+) -> Inspection:
     path, is_file = Path(given), not is_typed_smiles(given)
     found = Inspection(is_file and path.is_dir())
     try:
         is_labelled = is_file and path.exists() and (has_table(path) or bool(tables_in(path)))
         data = data_in(path, options) if is_labelled else read_inputs(given, options)
-        _add_rows(found, data, rule, is_labelled)
+        _add_rows(found, data.for_features(features), rule, is_labelled)
         found.is_many |= is_labelled or found.count > _MOST_LISTED
         if found.is_many and not is_labelled and format_of(path) is XYZ:
             data = data_in(path, options)
