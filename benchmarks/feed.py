@@ -44,7 +44,9 @@ def main() -> None:
         drain(shares, tf.constant(20))
         started = time.perf_counter()
         count = int(drain(shares, tf.constant(200_000 // size)))
-        print(f"Batches of {size}: {count / (time.perf_counter() - started):,.0f} crystals a second")
+        print(
+            f"Batches of {size}: {count / (time.perf_counter() - started):,.0f} crystals a second"
+        )
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Molecules as chemists have them. Equal digests mean equal graphs, and so equal predictions."""
 
-import ase
+import ase.io
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -60,14 +60,16 @@ def test_isomers_ions_and_radicals_differ():
     assert len(set(digests(different, orders=[1]))) == len(different)
 
 
-@pytest.mark.parametrize("smiles", [*NEUTRAL, "C[NH3+]"])
+@pytest.mark.parametrize(
+    "smiles", [*NEUTRAL, "C[NH3+]", "NC12CC3CC(CC(C3)C1)C2", "COP(=O)(O)OCC", "CS(C)=O"]
+)
 def test_files_and_objects_give_the_graph_of_the_smiles(smiles, tmp_path):
     mol, flat = placed(smiles), Chem.MolFromSmiles(smiles)
     AllChem.Compute2DCoords(flat)
     count, _, atoms = Chem.MolToXYZBlock(mol).split("\n", 2)
     charge = Chem.GetFormalCharge(mol)
     (tmp_path / "a.xyz").write_text(
-        f"{count}\n{f'charge={charge}' if charge else 'by hand'}\n{atoms}"
+        f"{count}\n{f'Charge={charge}' if charge else 'by hand'}\n{atoms}"
     )
     (tmp_path / "b.MOL").write_text(Chem.MolToMolBlock(mol), newline="\r\n")
     (tmp_path / "c.sdf").write_text(Chem.MolToMolBlock(flat, forceV3000=True) + "$$$$\n")
@@ -101,7 +103,8 @@ BODY = "".join(f"{smiles},{value}\n" for smiles, value in ROWS)
         ("a.csv", f"Compound,y\n{BODY}"),
         ("a.csv", BODY),
         ("a.csv", f"Solubilities of 2020\n\nSMILES;y\n{BODY.replace(',', ';')}\n"),
-        ("a.smi", BODY.replace(",", " ")),
+        ("a.txt", BODY.replace(",", " ")),
+        ("a.smi", f"SMILES y\n{BODY.replace(',', ' ')}"),
     ],
 )
 def test_the_column_is_found_by_name_or_content(name, text, tmp_path):
@@ -171,3 +174,47 @@ def test_inspection_lists_counts_and_draws(tmp_path, capsys):
     assert "0 (single), 2 (double), 3 (single)" in shown
     assert f"5 molecules in {tmp_path}" in shown
     assert (tmp_path / "a.png").stat().st_size > 10_000
+
+
+@pytest.mark.parametrize("smiles", ["[CH2]c1ccccc1", "C=C[CH2]", "C[C]=O", "[N]=O", "[CH3]"])
+def test_a_radical_keeps_its_multiple_bonds_in_xyz(smiles, tmp_path):
+    (tmp_path / "a.xyz").write_text(Chem.MolToXYZBlock(placed(smiles)))
+    with pytest.warns(tfcgnn.InputWarning, match="odd number of electrons"):
+        assert digests(tmp_path) == digests(f"{smiles}\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "ids"),
+    [
+        ("a.smi", "C1CC 7\nOCCO 1,2-ethane diol\n\nCC\t9\n", ["7", "1,2-ethane diol", "9"]),
+        ("a.txt", "C1CC\nCCO\nCCN\nCCC\nCCS\n", ["C1CC", "CCO", "CCN", "CCC", "CCS"]),
+        ("a.csv", "name,smiles\nx,C1CC\nx,CCO\n,CCN\n", ["C1CC", "CCO", "CCN"]),
+        ("a.csv", "name,smiles\nstray,C1CC\nb,CCO\nc,CCN\n", ["stray", "b", "c"]),
+    ],
+)
+def test_only_the_faulty_first_row_is_faulty(name, text, ids, tmp_path):
+    (tmp_path / name).write_text(text)
+    binary("C", "O").to(str(tmp_path / "stray.cif"))
+    data = tfcgnn.read_data(tmp_path / name)
+    assert (data.ids, list(data.problems)) == (ids, [0])
+
+
+def test_smiles_beside_crystals_are_not_taken_for_the_data(tmp_path):
+    ase.io.write(tmp_path / "b.extxyz", [binary("Na", "Cl").to_ase_atoms()] * 2)
+    (tmp_path / "a.csv").write_text("id,smiles,y\nb.extxyz#0,CCO,1\nb#1,CCN,2\n")
+    assert tfcgnn.read_data(tmp_path).default_preset == "cgnn"
+    (tmp_path / "a.csv").write_text("name,cell,linker_smiles\nx,b#0,CCO\ny,b#1,CCN\n")
+    with pytest.raises(tfcgnn.InputError, match="linker_smiles, cell"):
+        tfcgnn.read_data(tmp_path)
+    with pytest.raises(tfcgnn.InputError, match="solute, solvent_smiles"):
+        tfcgnn.read_data(pd.DataFrame({"solute": NEUTRAL, "solvent_smiles": "O"}))
+
+
+def test_records_are_never_mixed(tmp_path):
+    first, second = (Chem.MolToMolBlock(Chem.MolFromSmiles(smiles)) for smiles in NEUTRAL[:2])
+    (tmp_path / "a.sdf").write_text(f"{first}> <Name>\nx\n\n$$$$\n\n{second}$$$$\n")
+    assert read_inputs(tmp_path / "a.sdf").ids == ["a#0", "a#1"]
+    assert digests(tmp_path / "a.sdf") == digests(NEUTRAL[:2])
+    (tmp_path / "a.sdf").write_text(f"{first}> <y>\n1\n\n{second}> <y>\n2\n\n")
+    with pytest.raises(tfcgnn.InputError, match="line 1 holds two molecules"):
+        tfcgnn.read_data(tmp_path / "a.sdf")

@@ -103,3 +103,16 @@ def test_energy_scales_are_never_mixed_in_silence(tmp_path):
     table["formation_energy"] += 0.025
     with pytest.warns(tfcgnn.InputWarning, match="another scale.* 0.025 eV/atom apart on 3"):
         Hull.for_model(model, table)
+
+
+def test_only_a_formation_energy_per_atom_is_taken():
+    def taken(**columns):
+        found = read_references(
+            pd.DataFrame({"formula": ["NaCl"], **columns}), "", "formation_energy"
+        )
+        return next(iter(found.values()))[0]
+
+    assert taken(formation_energy=-4.2, formation_energy_per_atom=-2.1) == -2.1
+    assert taken(e_form=-2.1, deformation_energy=-1, vacancy_formation_energy=-1, E_F=-1) == -2.1
+    with pytest.raises(tfcgnn.InputError, match="no other like it"):
+        taken(e_form=-2.1, e_form_uncorrected=-1.8, energy_per_atom=-3.4)

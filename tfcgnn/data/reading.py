@@ -131,11 +131,11 @@ def has_table(source: Any) -> bool:
 
 def is_typed_smiles(item: Any, wanted: NodeKind | None = None) -> bool:
     """A file of that name comes first. Where molecules are wanted, a faulty SMILES counts too."""
-    if not isinstance(item, str) or "\n" in item or wanted not in (None, MOLECULES):
+    if not isinstance(item, str) or "\n" in item.strip() or wanted not in (None, MOLECULES):
         return False
     if os.path.exists(item):  # noqa: PTH110 (it never raises, however long the text)
         return False
-    return is_smiles(item) or (wanted is not None and not _FILE_NAME.search(item))
+    return is_smiles(item.strip()) or (wanted is not None and not _FILE_NAME.search(item))
 
 
 def as_list(inputs: Any) -> list[Any]:
@@ -175,9 +175,14 @@ def _entries_of(
         return wanted if wanted and wanted.has_elements else kind_of(sources)
 
     if is_typed_smiles(source, wanted):
-        return [Entry(source, f"input {position}", source)], MOLECULES
-    if isinstance(source, Path) and not source.exists():
-        raise InputError(f"{source}: there is no such file or folder. Check the path.")
+        return [Entry(source.strip(), f"input {position}", source.strip())], MOLECULES
+    if isinstance(source, Path) and not os.path.exists(source):  # noqa: PTH110
+        if is_smiles(str(source)):
+            raise InputError(
+                f"{source}: there is no such file, and a SMILES is for molecules only."
+            )
+        cause = "" if wanted or _FILE_NAME.search(source.name) else ", nor is it a SMILES"
+        raise InputError(f"{source}: there is no such file or folder{cause}. Check the path.")
     if has_table(source):
         data = data_in(source, options)
         return data.checked_entries(), data.node_kind

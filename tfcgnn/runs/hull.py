@@ -15,6 +15,7 @@ from tfcgnn.graphs.crystals.crystal import CrystalGraph
 from tfcgnn.graphs.crystals.elements import symbol
 from tfcgnn.readers.files import DEFAULT_ENCODING
 from tfcgnn.readers.node_kind import NodeKind
+from tfcgnn.readers.structures.formats import format_of
 from tfcgnn.readers.tables.references import (
     Formula,
     formula_of,
@@ -71,6 +72,8 @@ class Hull:
                 )
             return cls(target, own)
         table = table if isinstance(table, pd.DataFrame) else Path(table)
+        if isinstance(table, Path) and (table.is_dir() or format_of(table)):
+            raise InputError(f"{table} is no table of energies. Put --hull after the inputs.")
         given = read_references(table, encoding, target)
         _compare_scales(given, own or {}, table if isinstance(table, Path) else "the references")
         return cls(target, given)

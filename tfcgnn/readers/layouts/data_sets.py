@@ -12,10 +12,10 @@ import pandas as pd
 from tfcgnn.errors import InputError, InputWarning
 from tfcgnn.readers import files
 from tfcgnn.readers.collection import Collection, Entry
-from tfcgnn.readers.layouts import ase_frames, original, sdf, tu
+from tfcgnn.readers.layouts import ase_frames, molecule_lists, original, tu
 from tfcgnn.readers.layouts.tabular import TableOptions, from_table
 from tfcgnn.readers.layouts.zipped import read_zip
-from tfcgnn.readers.molecules.sources import is_smiles
+from tfcgnn.readers.molecules.sources import resembles_smiles
 from tfcgnn.readers.node_kind import MOLECULES, kind_of
 from tfcgnn.readers.structures.folders import (
     FileIndex,
@@ -170,17 +170,30 @@ def _read_spreadsheet(path: Path, options: TableOptions) -> Collection:
     table = read_table(path, options.encoding, is_id, options.id_column)
     found = from_table(table, index, options)
     if found.node_kind == MOLECULES and any(
-        map(is_smiles, table.columns.keys() - found.table.columns)
+        map(resembles_smiles, table.columns.keys() - found.table.columns)
     ):
         # What was taken for the name of the column is its first SMILES.
-        table = read_table(path, options.encoding, is_smiles, options.id_column)
+        table = read_table(path, options.encoding, resembles_smiles, options.id_column)
         return from_table(table, index, options)
     return found
 
 
 def _read_sdf(path: Path, options: TableOptions) -> Collection:
-    chosen = dataclasses.replace(options, structure_column=options.structure_column or sdf.BLOCKS)
-    return from_table(sdf.sdf_table(path), _index_of(path.parent), chosen)
+    chosen = dataclasses.replace(
+        options,
+        id_column=options.id_column or molecule_lists.IDS,
+        structure_column=options.structure_column or molecule_lists.BLOCKS,
+    )
+    return from_table(molecule_lists.sdf_table(path), _index_of(path.parent), chosen)
+
+
+def _read_smiles(path: Path, options: TableOptions) -> Collection:
+    table = molecule_lists.smiles_table(path, options.encoding)
+    return (
+        from_table(table, _index_of(path.parent), options)
+        if table
+        else _read_spreadsheet(path, options)
+    )
 
 
 def _reader_of(frame_at: Callable[[Path], pd.DataFrame]) -> Reader:
@@ -214,6 +227,7 @@ _LAYOUTS: tuple[_Layout, ...] = (
     _Layout(tu.is_tu_folder, lambda path, options: tu.read_tu_layout(path, options.encoding)),
     _Layout(Path.is_dir, _read_folder, _wraps_a_data_set),
     _Layout(_named(*SPREADSHEETS), _read_spreadsheet),
+    _Layout(_named(".smi"), _read_smiles),
     _Layout(_named(*PLAIN_TEXT), _read_spreadsheet, lambda path: not format_of(path)),
     _Layout(_named(".json"), _reader_of(records.json_frame), records.is_json_table),
     _Layout(_named(*records.JSON_LINES), _reader_of(records.json_frame)),

@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -42,8 +43,10 @@ def from_table(table: Table, index: Callable[[], FileIndex], options: TableOptio
         named = id_columns + _called(table, STRUCTURE_NAMES) * (options.id_column is None)
         named = [chosen] if chosen is not None else named or [_unnamed_ids(table, index())]
         best = max(named, key=lambda name: _files_found(table.columns[name], index()))
-        if not _files_found(table.columns[best], index())[0]:  # a table of MOFs has both
-            holder, kind = _column_of_smiles(table, candidates), MOLECULES
+        if not _names_files(table.columns[best], index()):  # a table of MOFs has both
+            holder, kind = _column_of_smiles(table, candidates, index()), MOLECULES
+        if holder is not None and options.id_column is None:  # names are optional there
+            id_columns = [name for name in id_columns if tells_rows_apart(table.columns[name])]
     if holder is not None:
         id_columns = [name for name in id_columns if name != holder]
         used = [*id_columns[:1], holder]
@@ -60,6 +63,18 @@ def from_table(table: Table, index: Callable[[], FileIndex], options: TableOptio
     return Collection(entries, dataclasses.replace(table, columns=columns), kind)
 
 
+def tells_rows_apart(cells: list[Any]) -> bool:
+    return len({*map(str, cells)} - {""}) == len(cells)
+
+
+def _names_files(cells: list[Any], index: FileIndex) -> bool:
+    """A SMILES or a name can fit a stray file by chance."""
+    found = _files_found(cells, index)[0]
+    if 1 < found < len(cells) / 2:
+        return kind_of(index.find(str(cell))[0] for cell in cells) != MOLECULES
+    return 2 * found >= len(cells)
+
+
 def _called(table: Table, names: tuple[str, ...]) -> list[str]:
     by_key = {key(name): name for name in table.columns}
     return [by_key[name] for name in names if name in by_key]
@@ -72,7 +87,10 @@ def _files_found(column: list[Any], index: FileIndex) -> tuple[int, bool]:
         path = index.find(cell)[0] if stem(cell) != cell else None
         return isinstance(path, Path) and os.path.isfile(path)  # noqa: PTH113 (it never raises)
 
-    found = [cell for cell in map(str, column) if index.matches(cell) or leads_elsewhere(cell)]
+    names = (
+        re.sub(r"#\d+$", "", cell) if not index.matches(cell) else cell for cell in map(str, column)
+    )
+    found = [name for name in names if index.matches(name) or leads_elsewhere(name)]
     return len(found), any(stem(cell) != cell for cell in found)
 
 
@@ -124,15 +142,23 @@ def _column_of_structures(table: Table, names: list[str]) -> str | None:
     return _only(table, holders, STRUCTURE_NAMES, "structures")
 
 
-def _column_of_smiles(table: Table, names: list[str]) -> str | None:
-    named = [name for name in names if "smiles" in key(name) or key(name) in SMILES_NAMES]
-    holders = [name for name in named if _holds_smiles(table.columns[name], True)]
-    holders = holders or [
-        name for name in names if _holds_smiles(table.columns[name], len(names) == 1)
+def _column_of_smiles(table: Table, names: list[str], index: FileIndex) -> str | None:
+    """A usual name settles it. Otherwise a solute competes with its solvent, and with files."""
+    usual = [name for name in _called(table, SMILES_NAMES) if name in names]
+    holders = [name for name in usual if _holds_smiles(table.columns[name], True)][:1] or [
+        name
+        for name in names
+        if _holds_smiles(table.columns[name], "smiles" in key(name) or len(names) == 1)
     ]
-    # Spellings of one molecule do not compete, but a solute and its solvent do.
-    usual = SMILES_NAMES if all(key(name) in SMILES_NAMES for name in holders) else ()
-    return _only(table, holders, usual, "SMILES")
+    samples = {name: table.columns[name][:_SAMPLE_CELLS] for name in names if name not in holders}
+    of_files = [
+        name
+        for name, cells in samples.items()
+        if holders
+        and not any(map(is_number, cells))
+        and 2 * _files_found(cells, index)[0] > len(cells)
+    ]
+    return _only(table, holders + of_files, (), "SMILES or name files")
 
 
 def _only(table: Table, holders: list[str], usual: tuple[str, ...], what: str) -> str | None:

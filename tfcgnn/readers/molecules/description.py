@@ -5,6 +5,7 @@ Each is a property of the molecule alone, and not of the order in which its atom
 
 import contextlib
 import dataclasses
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,6 +18,11 @@ _RINGS = np.arange(3, 10)  # the last stands for all larger ones too
 _HYBRIDS = [2, 3, 4, 6, 7]  # RDKit's numbers for sp, sp2, sp3, sp3d and sp3d2
 _CENTRES = {"R": 1, "S": 2, "r": 3, "s": 4}
 _DOUBLE_BONDS = {"E": 1, "Z": 2}
+# A cage's corner, as in adamantane, and a phosphate with two free oxygens.
+_NO_REAL_CENTRES = {
+    "[x3;$(*@[x2]@[x3])]": ("r", "s"),
+    "[P;$(P(=O)[OX1-,OH])]": ("R", "S", "r", "s"),
+}
 _MOST_CIP_STEPS = 1_000_000
 ATOM_FEATURES, BOND_FEATURES = 38, 11
 
@@ -57,6 +63,18 @@ def _label_stereochemistry(mol: Any) -> None:
 
     with contextlib.suppress(RuntimeError):  # a cage too intricate to rank stays without labels
         Chem.AssignCIPLabels(mol, maxRecursiveIterations=_MOST_CIP_STEPS)
+    # Coordinates give a hand to these too, though the molecule has no choice, or changes at will.
+    for pattern, labels in _NO_REAL_CENTRES.items():
+        for index, *_ in mol.GetSubstructMatches(_query(pattern), maxMatches=mol.GetNumAtoms()):
+            if _cip(atom := mol.GetAtomWithIdx(index)) in labels:
+                atom.ClearProp("_CIPCode")
+
+
+@functools.cache
+def _query(pattern: str) -> Any:
+    from rdkit import Chem
+
+    return Chem.MolFromSmarts(pattern)
 
 
 def _cip(item: Any) -> str:

@@ -16,6 +16,8 @@ MAX_ATOMS = 5000
 _LONGEST_SMILES = 20 * MAX_ATOMS
 _MOST_TRIES = 10_000  # of bond orders for bare coordinates, whose number can grow exponentially
 _RECORD_END = re.compile(r"^\$\$\$\$.*\n?", re.MULTILINE)
+_SIGNS_OF_SMILES = re.compile(r"(?:Cl|Br|[BCNOPSFIcnos]|\[[^\]]*+\]?|[\d()=#@\\/.%-]){3,}+")
+_COUNTS_A_LINE_LATE = re.compile(r"[ \t]*\n(.*\n){3}.*V[23]000")
 _CELL = re.compile(r"lattice *=|^\s*VEC1\s", re.IGNORECASE | re.MULTILINE)
 
 
@@ -39,12 +41,18 @@ def is_smiles(text: Any) -> bool:
     return isinstance(text, str) and bool(text) and _parsed(text) is not None
 
 
+def resembles_smiles(text: str) -> bool:
+    """Also one with a slip in it, such as a ring that is never closed."""
+    return is_smiles(text) or bool(_SIGNS_OF_SMILES.fullmatch(text) and re.search(r"[\d(\[]", text))
+
+
 def records_in(text: str) -> Iterator[tuple[int, str]]:
     """Those of an SD file, each with the number of its first line."""
     line = 1
     for record in _RECORD_END.split(formats.unix_lines(text)):
+        is_late = bool(_COUNTS_A_LINE_LATE.match(record))  # as a first line may be blank by right
         if record.strip():
-            yield line, record
+            yield line + is_late, record.partition("\n")[2] if is_late else record
         line += record.count("\n") + 1
 
 
@@ -55,7 +63,7 @@ def molecules_in(source: Any) -> list[Any]:
         if isinstance(source, Path):
             return _from_file(source)
         if isinstance(source, str):
-            return [_from_block(source) if "\n" in source else _from_smiles(source)]
+            return [_from_block(source) if "\n" in source.strip() else _from_smiles(source.strip())]
         if formats.is_mol(source):
             return [_standard(Chem.Mol(source))]
         if isinstance(source, IMolecule):
@@ -94,7 +102,7 @@ def _parsed(smiles: str) -> Any:
 def _from_smiles(smiles: str) -> Any:
     if (mol := _parsed(smiles)) is None:
         raise InputError(
-            f"'{smiles[:60]}' is no SMILES. Check its brackets, ring numbers and letter case."
+            f"'{smiles[:60]}' is no SMILES and no file. Check its brackets, rings and letter case."
         )
     return _standard(mol)
 
@@ -102,6 +110,8 @@ def _from_smiles(smiles: str) -> Any:
 def _from_block(block: str) -> Any:
     from rdkit import Chem
 
+    if block.count(f"\n{formats.MOL_END}") > 1:
+        raise InputError("it holds two molecules in one record. End each with $$$$.")
     if (mol := Chem.MolFromMolBlock(block, sanitize=False, removeHs=False)) is None:
         raise InputError(
             "it is no MOL block. It needs three lines of header, the counts, the atoms, the bonds "
@@ -113,7 +123,8 @@ def _from_block(block: str) -> Any:
 def _from_atoms(atoms: Any) -> Any:
     if atoms.pbc.any() and atoms.cell.array.any():
         raise InputError("it is a crystal, as it has a periodic cell. Give a molecule.")
-    return _from_places(atoms.numbers, atoms.positions, atoms.info.get("charge", 0))
+    charges = [value for name, value in atoms.info.items() if name.lower() == "charge"]
+    return _from_places(atoms.numbers, atoms.positions, charges[0] if charges else 0)
 
 
 def _from_places(numbers: Any, positions: Any, charge: Any) -> Any:
@@ -127,6 +138,7 @@ def _from_places(numbers: Any, positions: Any, charge: Any) -> Any:
         atom.SetNoImplicit(True)
         conformer.SetAtomPosition(mol.AddAtom(atom), position)
     mol.AddConformer(conformer)
+    is_radical = len(numbers) > 1 and not charge and sum(map(int, numbers)) % 2 == 1
     try:
         if len(numbers) == 1:
             mol.GetAtomWithIdx(0).SetFormalCharge(int(charge))
@@ -134,9 +146,12 @@ def _from_places(numbers: Any, positions: Any, charge: Any) -> Any:
             rdDetermineBonds.DetermineBonds(
                 mol,
                 charge=int(charge),
-                allowChargedFragments=bool(charge) or sum(map(int, numbers)) % 2 == 0,
+                allowChargedFragments=not is_radical,
                 maxIterations=_MOST_TRIES,
             )
+        if is_radical:
+            _pair_electrons(mol)
+            warn("it has an odd number of electrons. If it is an ion, give it such as charge=-1.")
     except (ValueError, RuntimeError, IndexError):
         raise InputError(
             f"no bonds fit these coordinates and a charge of {charge}. List the hydrogens too, put "
@@ -144,7 +159,40 @@ def _from_places(numbers: Any, positions: Any, charge: Any) -> Any:
         ) from None
     if 6 in numbers and 1 not in numbers and len(numbers) > 2:
         warn("it has no hydrogens, and none are added to coordinates. If it lacks some, list them.")
+    for centre, oxygen in mol.GetSubstructMatches(
+        Chem.MolFromSmarts("[S,P;+]-[O-]"), uniquify=False
+    ):
+        if mol.GetAtomWithIdx(centre).GetFormalCharge() > 0:  # as SMILES and SDF write them
+            mol.GetBondBetweenAtoms(centre, oxygen).SetBondType(Chem.BondType.DOUBLE)
+            for index in (centre, oxygen):
+                mol.GetAtomWithIdx(index).SetFormalCharge(0)
     return _standard(mol.GetMol(), is_placed=True)
+
+
+def _pair_electrons(mol: Any) -> None:
+    """RDKit leaves a radical with single bonds only. Bonds in rings come first, to be aromatic."""
+    import networkx as nx
+    from rdkit import Chem
+
+    def free(atom: Any) -> int:
+        return int(atom.GetNumRadicalElectrons())
+
+    Chem.SanitizeMol(mol)
+    while open_bonds := [
+        b for b in mol.GetBonds() if free(b.GetBeginAtom()) and free(b.GetEndAtom())
+    ]:
+        network = nx.Graph()
+        network.add_weighted_edges_from(
+            (bond.GetBeginAtomIdx(), bond.GetEndAtomIdx(), 2 + bond.IsInRing())
+            for bond in open_bonds
+        )
+        for ends in nx.max_weight_matching(network, maxcardinality=True):
+            bond = mol.GetBondBetweenAtoms(*ends)
+            bond.SetBondType(Chem.BondType.values[int(bond.GetBondType()) + 1])
+            for atom in map(mol.GetAtomWithIdx, ends):
+                atom.SetNumRadicalElectrons(free(atom) - 1)
+    if sum(map(free, mol.GetAtoms())) > 1:
+        raise ValueError
 
 
 def _check_size(atoms: int) -> None:

@@ -28,7 +28,9 @@ def formula_of(amounts: dict[str, float]) -> Formula:
 
 
 def is_formation_energy(name: str) -> bool:
-    return bool(re.search(r"formation|e_?form|delta_e|^e_?f$", key(name)))
+    words = "_".join(re.findall(r"[a-z]+|\d+", name.casefold()))
+    is_named = re.search(r"(^|_)(formation_?en|e_?form|form_e|delta_e(_|$))", words)
+    return bool(is_named) and not re.search(r"vacanc|defect|interstitial", words)
 
 
 def read_references(
@@ -92,14 +94,17 @@ def _formula_column(table: Table) -> str:
 
 
 def _energy_column(table: Table, target: str) -> str:
-    numeric = numeric_columns(table)
-    for found in (
-        [name for name in table.columns if key(name) == key(target)],
-        [*filter(is_formation_energy, numeric)],
-        [name for name in numeric if name == "target" or "energy" in key(name)],
-    ):
-        if len(found) == 1 and "hull" not in key(found[0]):
-            return found[0]
+    numeric = [name for name in numeric_columns(table) if "hull" not in key(name)]
+    named = [*filter(is_formation_energy, numeric)]
+    found = (
+        [name for name in named if "atom" in key(name)]
+        or [name for name in table.columns if key(name) == key(target)]
+        or named
+        or [name for name in numeric if len(numeric) == 1 and re.match("target|energy", key(name))]
+    )
+    if len(found) == 1:
+        return found[0]
     raise InputError(
-        f"{table.origin}: name the column with the formation energies, in eV per atom, '{target}'."
+        f"{table.origin}: name the column with the formation energies, in eV per atom, "
+        f"'{target}', and no other like it."
     )
