@@ -2,7 +2,7 @@
 
     python benchmarks/screening.py mp-large RUN --candidates mp-substituted/test.extxyz
 
-RUN is the folder `final` of train_materials.py, which has the split and the test predictions.
+RUN is the --out of train_materials.py, which has the split and the test predictions.
 """
 
 import argparse
@@ -136,12 +136,12 @@ def main() -> None:
     parser.add_argument("--time", action="store_true", help="measure only the screening's time")
     arguments = parser.parse_args()
     if arguments.time:
-        screening_time(arguments.run, arguments.candidates)
+        screening_time(arguments.run / "final", arguments.candidates)
         return
     warnings.simplefilter("ignore")
-    table, model = read_table(arguments.mp_large), tfcgnn.load(arguments.run)
-    split = json.loads((arguments.run / "split.json").read_text())
-    tested = pd.read_csv(arguments.run / "test_predictions.csv")
+    table, model = read_table(arguments.mp_large), tfcgnn.load(arguments.run / "final")
+    split = json.loads((arguments.run / "all" / "split.json").read_text())
+    tested = pd.read_csv(arguments.run / "final" / "test_predictions.csv")
     by_chemistry(tested, table["formula"][split["test"]])
     textbook(model, table, split)
     stability(table, tested, split["test"])

@@ -39,7 +39,7 @@ NETWORK = {
     "graph_width": 256,
     "graph_activation": "silu",
 }
-EPOCHS = 32
+EPOCHS, ENERGY_EPOCHS = 32, 6
 MOST_BONDS = 1000  # the few training rows with more would take a quarter of the time
 
 
@@ -111,24 +111,34 @@ def main() -> None:
     out, table = arguments.out, read_table(arguments.mp_large)
     data = tfcgnn.read_data(table)
     split = split_of(table, data, formulas_tested_in(arguments.mp))
-    shared = {"log_target": MODULI, "weights": "weight", "split": split}
-    shared |= {"skip_invalid": True, "resume": True}
+    shared = {"log_target": MODULI, "skip_invalid": True, "resume": True}
 
     every = TARGETS + OTHER_SCALES
     tfcgnn.fit(
-        data, out=out / "all", target=every, preset=PRESET, epochs=EPOCHS, **NETWORK, **shared
+        data,
+        out=out / "all",
+        target=every,
+        preset=PRESET,
+        epochs=EPOCHS,
+        split=split,
+        weights="weight",
+        **NETWORK,
+        **shared,
     )
     without_other_scales(out / "all", out / "four")
-    # One gentle epoch for the head, which gives the four targets a run folder of their own.
+
+    # Then mostly the energy, which stability depends on, with enough of the rest to keep them.
+    train = split["train"][table.loc[split["train"], [TARGETS[0], MODULI[0]]].notna().any(axis=1)]
+    table.loc[np.setdiff1d(train, train[::4]), "band_gap"] = np.nan
     tfcgnn.fit(
-        data,
+        table,
         out=out / "final",
         target=TARGETS,
         fine_tune=out / "four",
-        freeze_body=True,
-        epochs=1,
-        learning_rate=1e-4,
-        weight_decay=0,
+        split=split | {"train": train},
+        epochs=ENERGY_EPOCHS,
+        learning_rate=2e-3,
+        weight_decay=0.06,
         intervals=True,
         **shared,
     )

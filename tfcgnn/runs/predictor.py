@@ -1,6 +1,7 @@
 """The model that a run's config describes, with its outputs named after the targets."""
 
 import dataclasses
+import gc
 import json
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -98,6 +99,8 @@ class Predictor:
 
         The states are those of the first member.
         """
+        # TF-GNN leaves tensors in cycles, and Python collects by the count of objects, not by size.
+        gc.collect(1)
         each = [outputs_of(member, graph, with_states) for member in members_of(self.model)]
         graphs, embeddings, nodes, states = zip(*each, strict=True)
         return Outputs(
