@@ -16,14 +16,13 @@ import tfcgnn
 from tfcgnn.graphs.crystals.crystal import site_names
 from tfcgnn.readers.structures.formats import crystals_in
 
-KINDS = {"Zn": {"Zn"}, "P with O": {"P", "O"}, "Li with F": {"Li", "F"}}
+KINDS = {"Zn": {"Zn"}, "P with O": {"P", "O"}}
 TRAINING_ROWS, OTHER_ROWS, EPOCHS = 4000, 2000, 8
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="CIFs, and a targets.csv with formation_energy")
-    parser.add_argument("--only", nargs="+", choices=KINDS, default=list(KINDS))
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", tfcgnn.InputWarning)
     table = pd.read_csv(arguments.data / "targets.csv").sample(10_000, random_state=0)
@@ -31,8 +30,8 @@ def main() -> None:
     elements = [set(site_names(crystals_in(path)[0].sites)) for path in table["file"]]
 
     print("| Held out | Crystals | Flagged | Of the others | MAE | Of the others |\n" + "|---" * 6)
-    for name in arguments.only:
-        is_held_out = np.array([KINDS[name] <= own for own in elements])
+    for name, kind in KINDS.items():
+        is_held_out = np.array([kind <= own for own in elements])
         rest = table[~is_held_out]
         trained = tfcgnn.fit(
             rest[:TRAINING_ROWS],

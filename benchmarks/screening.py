@@ -140,7 +140,10 @@ def main() -> None:
         return
     warnings.simplefilter("ignore")
     table, model = read_table(arguments.mp_large), tfcgnn.load(arguments.run / "final")
-    split = json.loads((arguments.run / "all" / "split.json").read_text())
+    first, last = (
+        json.loads((arguments.run / run / "split.json").read_text()) for run in ("all", "final")
+    )
+    split = last | {"train": sorted({*first["train"], *last["train"]})}
     tested = pd.read_csv(arguments.run / "final" / "test_predictions.csv")
     by_chemistry(tested, table["formula"][split["test"]])
     textbook(model, table, split)

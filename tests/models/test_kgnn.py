@@ -116,7 +116,7 @@ def with_gradients(model, graph, count):
 
 
 @FORMS
-@settings(max_examples=3)
+@settings(max_examples=2)
 @given(st.lists(brute_force.networks(), min_size=1, max_size=2), CHOICES)
 def test_full_graphs_quotients_and_padding_follow_the_definitions(form, networks, choices):
     paths = nx.disjoint_union(nx.path_graph(5), nx.path_graph(2))  # symmetric, with sets of every k

@@ -1,11 +1,16 @@
 """A trained `cgnn-smooth` has no steps, and sees neither the volume nor a slab's vacuum."""
 
+import ase.build
 import numpy as np
 import pytest
+from pymatgen.core import Structure
 
 import tfcgnn
 from benchmarks import smoothness
-from tests.support import random_structure, request_of, session_of
+from tests.support import random_structure, request_of
+from tfcgnn.graph_schema.recipe_mark import marked
+from tfcgnn.keras2 import tf
+from tfcgnn.models.cgnn.in_graph.bonds import bonded_graphs
 from tfcgnn.models.family import FAMILIES
 from tfcgnn.readers.node_kind import NodeKind
 
@@ -13,23 +18,8 @@ CRYSTALS = [*smoothness.symmetric_cells(), *(random_structure(seed, 4) for seed 
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("smooth") / "run"
-
-
-@pytest.fixture(scope="module")
-def trained(folder):
-    """On real formation energies, so that its outputs are in eV/atom."""
-    return tfcgnn.fit(
-        tfcgnn.load_example()[::8],
-        out=folder,
-        target="formation_energy_per_atom",
-        preset="cgnn-smooth",
-        width=32,
-        edge_width=32,
-        blocks=2,
-        epochs=8,
-    )
+def trained():
+    return tfcgnn.load("materials")
 
 
 @pytest.fixture(scope="module")
@@ -77,11 +67,22 @@ def test_the_checks_catch_a_model_that_jumps():
     assert smoothness.from_scaling(predict, CRYSTALS[:3]) > 0.1
 
 
-def test_it_serves_from_coordinates(folder, energies):
-    served = session_of(folder / "serving" / "1")("structures", request_of(CRYSTALS))
-    np.testing.assert_allclose(
-        served["formation_energy_per_atom"].ravel(), energies(CRYSTALS), atol=1e-4
-    )
+def test_the_graphs_that_are_served_give_the_same(trained, energies):
+    request = {name: tf.constant(values) for name, values in request_of(CRYSTALS).items()}
+    recipe = trained.model.graph_recipe
+    graphs = marked(bonded_graphs(request, recipe), recipe.settings.recipe_mark())
+    np.testing.assert_allclose(trained.model(graphs)[:, 0], energies(CRYSTALS), atol=1e-4)
+
+
+def test_stackings_differ(energies):
+    def both(formula, *kinds):
+        return [Structure.from_ase_atoms(ase.build.bulk(formula, kind, a)) for kind, a in kinds]
+
+    for pair in (
+        both("ZnS", ("zincblende", 5.41), ("wurtzite", 3.825)),
+        both("Cu", ("fcc", 3.61), ("hcp", 2.553)),
+    ):
+        assert np.ptp(energies(pair)) > 2e-4
 
 
 def test_absolute_lengths_see_the_volume():

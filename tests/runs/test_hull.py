@@ -51,7 +51,7 @@ def test_phases_are_named_and_thin_systems_reported(tmp_path):
     found = hull.columns("ab", [graph_of([2, 1, 0, 0]), graph_of([2, 3, 2, 0])], [-2.1, -1.5])
     assert found["decomposes_to"].tolist() == ["Li2O", "FeO + Li2O"]
     assert found["e_above_hull"].tolist() == pytest.approx([-0.1, 12 / 7 - 1.5])
-    with pytest.warns(tfcgnn.InputWarning, match=r"thin for b \(no Fe-Li compound\)\."):
+    with pytest.warns(tfcgnn.InputWarning, match=r"thin for b \(only binary compounds\)\."):
         hull.warn()
 
 

@@ -46,8 +46,9 @@ def test_a_model_predicts_by_name_as_its_export_does(name, tmp_path, monkeypatch
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_card_states_its_models_test_error(name):
-    (scores,) = json.loads((SHIPPED / name / "metrics.json").read_text())["test"].values()
-    assert f"MAE {scores['mae']:#.3g}" in (SHIPPED / name / "README.md").read_text()
+    card = (SHIPPED / name / "README.md").read_text()
+    for scores in json.loads((SHIPPED / name / "metrics.json").read_text())["test"].values():
+        assert f"{scores.get('log10_mae', scores['mae']):#.3g}" in card
 
 
 def test_the_server_configs_name_every_model():

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pymatgen.core import Composition, Element
 
 from tfcgnn.errors import InputError, listed, warn
 from tfcgnn.graphs.crystals.crystal import CrystalGraph
@@ -99,19 +100,29 @@ class Hull:
             )
 
     def placed(self, name: str, formula: Formula, energy: float) -> tuple[float, str]:
-        from pymatgen.core import Composition
-
         if len(system := _system(formula)) > MAX_ELEMENTS:
             self._too_many.append(name)
             return np.nan, ""
-        pairs = itertools.combinations(system, 2)
-        if lacking := next((pair for pair in pairs if pair not in self._by_system), None):
-            self._thin[name] = f"no {'-'.join(lacking)} compound"
+        if lack := self._lack(system):
+            self._thin[name] = lack
         phases, floor = self.diagram(system).get_decomp_and_hull_energy_per_atom(
             Composition(dict(formula))
         )
         ranked = sorted(phases, key=lambda phase: (-round(phases[phase], 6), phase.name))
         return float(energy - floor), " + ".join(phase.name for phase in ranked)
+
+    def _lack(self, system: System) -> str | None:
+        """Many metals do not mix, and beside a nonmetal their alloys seldom compete."""
+        is_alloy = all(map(_is_metal, system))
+        for pair in itertools.combinations(system, 2):
+            if pair not in self._by_system and (is_alloy or not all(map(_is_metal, pair))):
+                return f"no {'-'.join(pair)} compound"
+        larger = [part for part in _parts(system) if len(part) > 2]
+        return (
+            "only binary compounds"
+            if larger and not any(map(self._by_system.get, larger))
+            else None
+        )
 
     def _diagram(self, system: System) -> Any:
         from pymatgen.analysis.phase_diagram import PhaseDiagram  # slow to load
@@ -129,6 +140,11 @@ class Hull:
             for formula in self._by_system.get(system, [])
             if self._references[formula][0] < 0
         ]
+
+
+@functools.cache
+def _is_metal(name: str) -> bool:
+    return bool(Element(name).is_metal)
 
 
 def _system(formula: Formula) -> System:

@@ -130,15 +130,12 @@ def for_size(preset: str, rows: int) -> dict[str, Any]:
 
 
 def for_fine_tuning(preset: str, rows: int) -> dict[str, Any]:
-    """The full rate, with its weight decay, would wipe out much of what the model knows."""
+    """AdamW without weight decay keeps more of what the model knows than the preset's Muon."""
     if preset != "cgnn-smooth":
         return {}
     sized = for_size(preset, rows)
-    return sized | {
-        "epochs": math.ceil(sized["epochs"] / 2),
-        "learning_rate": 2e-3,
-        "weight_decay": 0.0,
-    }
+    gentler = {"optimizer": "adamw", "learning_rate": 5e-3, "weight_decay": 0.0}
+    return sized | gentler | {"epochs": math.ceil(sized["epochs"] / 2)}
 
 
 PRESETS: dict[str, dict[str, Any]] = {}

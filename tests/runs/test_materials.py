@@ -1,0 +1,47 @@
+"""The shipped model `materials`."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from pymatgen.core import Lattice, Structure
+
+import tfcgnn
+from benchmarks.smoothness import strained, symmetric_cells
+from tests.support import ROOT, predict, random_structure
+
+TARGETS = ["formation_energy", "band_gap", "bulk_modulus", "shear_modulus"]
+INPUTS = [ROOT / "examples", ROOT / "tests" / "stored_runs" / "crystals.extxyz"]
+
+
+@pytest.fixture(scope="module")
+def model():
+    return tfcgnn.load("materials")
+
+
+def test_it_predicts_as_it_did_when_it_was_shipped(capsys):
+    assert predict("materials", *INPUTS, "--hull") == 0
+    found = pd.read_csv(io.StringIO(capsys.readouterr().out))
+    bounds = [f"{name}_{end}" for name in TARGETS for end in ("lower", "upper")]
+    assert list(found) == ["id", *TARGETS, *bounds, "novelty", "e_above_hull", "decomposes_to"]
+    expected = pd.read_csv(ROOT / "tests" / "runs" / "materials_predictions.csv")
+    pd.testing.assert_frame_equal(found, expected, atol=1e-4, rtol=1e-3)
+    assert found["decomposes_to"][0] == "NaCl"
+    assert abs(found["e_above_hull"][0]) < 0.1
+
+
+@pytest.mark.filterwarnings("ignore::tfcgnn.InputWarning")
+def test_gaps_are_never_negative_and_moduli_are_positive(model):
+    metals = [random_structure(seed, 3, ["Cu", "Fe", "Al"]) for seed in range(20)]
+    found = model.predict([*symmetric_cells(), *metals])
+    assert found.filter(like="band_gap").min().tolist() == [0, 0, pytest.approx(0, abs=0.2)]
+    assert (found.filter(like="modulus") > 0).all(axis=None)
+
+
+def test_impossible_crystals_are_novel_and_ordinary_ones_are_not(model):
+    salt = symmetric_cells()[2]
+    lone = Structure(Lattice.cubic(15), ["Fe"], [[0, 0, 0]])
+    halved, half_the_volume = (strained(salt, (by - 1) * np.eye(3)) for by in (0.5, 0.5 ** (1 / 3)))
+    with pytest.warns(tfcgnn.InputWarning, match="for 1, 2, 3: a novelty above 1"):
+        model.predict([salt, lone, halved, half_the_volume])
