@@ -42,6 +42,6 @@ def test_gaps_are_never_negative_and_moduli_are_positive(model):
 def test_impossible_crystals_are_novel_and_ordinary_ones_are_not(model):
     salt = symmetric_cells()[2]
     lone = Structure(Lattice.cubic(15), ["Fe"], [[0, 0, 0]])
-    halved, half_the_volume = (strained(salt, (by - 1) * np.eye(3)) for by in (0.5, 0.5 ** (1 / 3)))
-    with pytest.warns(tfcgnn.InputWarning, match="for 1, 2, 3: a novelty above 1"):
-        model.predict([salt, lone, halved, half_the_volume])
+    halved, unrelaxed = (strained(salt, by * np.eye(3)) for by in (-0.5, -0.1))
+    with pytest.warns(tfcgnn.InputWarning, match="for 1, 2: a novelty above 1"):
+        model.predict([salt, lone, halved, unrelaxed])

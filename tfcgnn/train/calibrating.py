@@ -23,8 +23,8 @@ from tfcgnn.runs.predictor import Predictor
 
 # The share of the validation rows that each sign of novelty lets pass. Together that is about 95%.
 _DISTANCE_SHARE, _PAIR_SHARE, _SPACING_SHARE = 0.96, 0.99, 0.998
-# Unrelaxed cells are often this far off, and a model that ignores the volume is made for them.
-_LEAST_SPACING_EDGE = math.log(1.25)
+# Unrelaxed cells are often off by the first. Databases hold cells past the second, but no solid is.
+_SPACING_EDGES = math.log(1.25), math.log(1.5)
 _LEAST_PAIR_EDGE = math.log(5)
 _MOST_LABELS = 128  # whose pairs are counted
 _MOST_ROWS, _MOST_SITES, _MOST_PROTOTYPES, _SITES_PER_PROTOTYPE = 20_000, 100_000, 2048, 8
@@ -71,7 +71,7 @@ def calibration_of(
     edge = np.float32(max(conformal_factor(distances, _DISTANCE_SHARE), 1e-2))
     found = dataclasses.replace(found, edge=np.array(edge))
     if means:
-        reach = max(conformal_factor(departures, _SPACING_SHARE), _LEAST_SPACING_EDGE)
+        reach = np.clip(conformal_factor(departures, _SPACING_SHARE), *_SPACING_EDGES)
         found = dataclasses.replace(found, spacing_edge=np.array(reach, np.float32))
     if errors is None:
         return found
