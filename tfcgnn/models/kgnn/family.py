@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from tfcgnn.errors import InputError
+from tfcgnn.graphs.crystals.crystal import BondedSites
 from tfcgnn.graphs.error_lists import each, of_the_sound
 from tfcgnn.graphs.ksets.hierarchy import build_hierarchies
 from tfcgnn.graphs.ksets.plain import PlainGraph
@@ -67,7 +68,7 @@ def _plain(item: Any, recipe: GraphRecipe) -> PlainGraph:
     if settings.distances:
         raise InputError(_FOR_MOLECULES)
     if not isinstance(item, PlainGraph):
-        (bonded,) = recipe.bond_rule([item])
+        bonded: BondedSites | InputError = recipe.bond_rule([item])[0]
         if isinstance(bonded, InputError):
             raise bonded
         return PlainGraph.of_cell(bonded)
