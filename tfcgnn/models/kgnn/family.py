@@ -68,8 +68,7 @@ def _plain(item: Any, recipe: GraphRecipe) -> PlainGraph:
     if settings.distances:
         raise InputError(_FOR_MOLECULES)
     if not isinstance(item, PlainGraph):
-        bonded: BondedSites | InputError = recipe.bond_rule([item])[0]
-        if isinstance(bonded, InputError):
+        if not isinstance(bonded := recipe.bond_rule([item])[0], BondedSites):
             raise bonded
         return PlainGraph.of_cell(bonded)
     if settings.edge_features and len(item.edges):
