@@ -34,7 +34,7 @@ def assert_cache_is_right(paths, **settings):
     recipe = GraphRecipe(resolve(settings))
     cached, fresh = (
         [graph_digest(graph) for one in builder(paths) for graph in one.outcomes]
-        for builder in (cache.GraphCache(recipe), builder_of(recipe))
+        for builder in (cache.GraphCache(recipe), builder_of(recipe, recipe.node_kind))
     )
     assert cached == fresh
     assert len(cached) == len(paths)

@@ -44,7 +44,7 @@ def test_no_group_is_on_both_sides_of_any_split_or_fold(amounts, by, folds, rng)
             *fold_splits(len(amounts), folds, rule),
         ]
     except InputError:
-        assume(len(set(groups)) >= 2 * folds + 2)
+        assume(np.bincount(groups).max() <= len(groups) / (2 * folds + 2))
         raise
     assert sorted(np.concatenate([split.test for split in splits[1:]])) == list(range(len(amounts)))
     for split in splits:

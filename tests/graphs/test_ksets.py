@@ -33,7 +33,7 @@ def ours(network, k, kind, hops=2):
 def types_of(network, k):
     adjacency, sets = ours(network, k, "all")
     loops = np.array([network.has_edge(v, v) for v in network], int)
-    return sets.rows.tolist(), set_types(sets, adjacency, from_network(network).labels, loops)
+    return sets.rows.tolist(), set_types(sets, adjacency.joins, from_network(network).labels, loops)
 
 
 def hierarchy(network, **settings):

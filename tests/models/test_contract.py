@@ -127,6 +127,7 @@ class TestCGNN(FamilyContract):
 class TestSmoothCGNN(SmoothContract):
     small: ClassVar = {"preset": "cgnn-smooth", "width": 8, "blocks": 1, "edge_width": 8}
     other_graphs: ClassVar = {"fade": 1.3}
+    test_it_trains_resumes_predicts_and_serves = None  # as test_prepared.py does that for it
 
 
 class TestKGNN(FamilyContract):

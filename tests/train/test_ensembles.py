@@ -54,7 +54,8 @@ def test_an_ensemble_loads_predicts_and_serves_as_one_model(cif_folder, tmp_path
 
 @pytest.mark.usefixtures("no_export")
 def test_an_ensemble_resumes_after_its_intervals_were_set(job, tmp_path):
-    flags = [*job, "--ensemble", 2, "--schedule", "constant", "--warmup", 0]
+    flags = [*job, "--ensemble", 2, "--schedule", "constant", "--warmup", 0, "--edge-layers", 0]
+    flags += ["--no-conv-batch-norm", "--mfc-layers", 0]
     assert train(*flags, "--out", tmp_path / "whole") == 0
     assert train(*flags, "--out", tmp_path / "halves", "--epochs", 2) == 0
     assert train(*flags, "--out", tmp_path / "halves", "--resume") == 0

@@ -21,7 +21,7 @@ def training(**changes):
 def test_the_loss_and_the_errors_are_means_over_filled_cells(loss, cells):
     outputs = tf.Variable(OUTPUTS)
     with tf.GradientTape() as tape:
-        losses, errors = regression_objective(training(loss=loss), np.array([1, 2]))(
+        losses, errors = regression_objective(training(loss=loss), np.array([1, 2]), [False] * 2)(
             TARGETS, outputs
         )
     means = RunningMeans(2)
