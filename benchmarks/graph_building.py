@@ -7,7 +7,7 @@ from pymatgen.core import Structure
 
 import tfcgnn
 
-structures = [*map(Structure.from_file, sys.argv[1:])] * 10
+structures = [one.copy() for one in map(Structure.from_file, sys.argv[1:]) for _ in range(10)]
 tfcgnn.crystal_graphs(structures)
 timer = timeit.Timer(lambda: tfcgnn.crystal_graphs(structures), "gc.enable()")
 print(*(seconds / 2 / len(structures) for seconds in timer.repeat(3, 2)))

@@ -152,7 +152,7 @@ def test_outputs_and_gradient(is_own, name, reduce, precision):
         loss = tf.reduce_mean((outputs - reference["targets"]) ** 2)
     assert_close(outputs, case["training_output"])
     gradient = tf.transpose(tape.gradient(loss, model.embedding.kernel))
-    # Rounding to float32 alone moves these gradients by up to 1e-4 of their size, depending on the CPU.
+    # Rounding to float32 moves these gradients by up to 1e-4 of their size, depending on the CPU.
     is_touchy = precision == "float32" and (is_own or name == "fast_activation_last")
     assert_close(gradient, case["embedding_gradient"], *[2e-3 if is_own else 3e-4] * is_touchy)
 

@@ -77,9 +77,11 @@ def ordered_sites(symbols: Iterable[str]) -> Sites:
 def from_structure(structure: IStructure | IMolecule) -> Crystal:
     if isinstance(structure, IMolecule):
         raise no_cell()
-    sites = sites_of(
-        [(species.symbol, share) for species, share in site.species.items()] for site in structure
-    )
+    contents = [site.species for site in structure]
+    if all(len(own) == 1 and own.num_atoms == 1 for own in contents):  # as `items` is slow
+        sites = ordered_sites(next(iter(own)).symbol for own in contents)
+    else:
+        sites = sites_of([(kind.symbol, share) for kind, share in own.items()] for own in contents)
     return Crystal(np.array(structure.lattice.matrix), structure.frac_coords.reshape(-1, 3), sites)
 
 
