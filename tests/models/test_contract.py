@@ -16,6 +16,7 @@ from tfcgnn.data.padding import Padding
 from tfcgnn.data.reading import read_inputs
 from tfcgnn.data.survey import survey
 from tfcgnn.keras2 import tf, tfgnn
+from tfcgnn.layers.shared.multiplicity import Edges
 from tfcgnn.models.family import FAMILIES
 from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.settings.resolve import resolve
@@ -104,19 +105,28 @@ class SmoothContract(FamilyContract):
     """What a preset must do besides, if it claims to have no steps."""
 
     @pytest.mark.parametrize("crystals", [smoothness.symmetric_cells()[:5], CRYSTALS[1:]])
-    def test_a_tenth_of_the_strain_makes_a_far_smaller_step(self, network, crystals):
+    def test_a_tenth_of_the_strain_makes_a_far_smaller_step(self, crystals):
         """A jump would keep its size, and at 30% of strain several shells have crossed."""
 
-        def outputs(crystal, amounts):
+        def steps(crystal, amounts):
+            """In what a layer's sums over bonds can take in: an untrained model hardly moves."""
             path = [smoothness.strained(crystal, np.diag([0, 0, amount])) for amount in amounts]
-            return network(self.graphs(path)).numpy()[:, 0]
+            graphs = self.graphs(path)
+            bonds = Edges(graphs, "bonds", tfgnn.TARGET)
+            taken = [
+                tf.reshape(values, [len(values), -1])
+                for name, values in bonds.set.features.items()
+                if name not in ("multiplicity", "fade_weight")
+            ]
+            return np.abs(
+                np.diff(bonds.receiving.mean_per_graph(bonds.sum(tf.concat(taken, 1))), axis=0)
+            ).max(axis=1)
 
         for crystal in crystals:
             amounts = np.linspace(-0.005, 0.3, 62)
-            steps = np.abs(np.diff(outputs(crystal, amounts)))
-            closer = np.linspace(*amounts[steps.argmax() :][:2], 11)
-            rounding = 5e-4  # of the lengths, weights and angles
-            assert np.abs(np.diff(outputs(crystal, closer))).max() < steps.max() / 2 + rounding
+            coarse = steps(crystal, amounts)
+            closer = np.linspace(*amounts[coarse.argmax() :][:2], 11)
+            assert steps(crystal, closer).max() < coarse.max() / 2
 
 
 class TestCGNN(FamilyContract):
