@@ -42,8 +42,9 @@ def from_table(table: Table, index: Callable[[], FileIndex], options: TableOptio
     if holder is None:
         named = id_columns + _called(table, STRUCTURE_NAMES) * (options.id_column is None)
         named = [chosen] if chosen is not None else named or [_unnamed_ids(table, index())]
-        best = max(named, key=lambda name: _files_found(table.columns[name], index()))
-        if not _names_files(table.columns[best], index()):  # a table of MOFs has both
+        fits = {name: _files_found(table.columns[name], index()) for name in named}
+        best = max(named, key=fits.__getitem__)
+        if not _names_files(table.columns[best], fits[best][0], index()):  # MOFs have SMILES too
             holder, kind = _column_of_smiles(table, candidates, index()), MOLECULES
         if holder is not None and options.id_column is None:  # names are optional there
             id_columns = [name for name in id_columns if tells_rows_apart(table.columns[name])]
@@ -67,9 +68,8 @@ def tells_rows_apart(cells: list[Any]) -> bool:
     return len({*map(str, cells)} - {""}) == len(cells)
 
 
-def _names_files(cells: list[Any], index: FileIndex) -> bool:
+def _names_files(cells: list[Any], found: int, index: FileIndex) -> bool:
     """A SMILES or a name can fit a stray file by chance."""
-    found = _files_found(cells, index)[0]
     if 1 < found < len(cells) / 2:
         return kind_of(index.find(str(cell))[0] for cell in cells) != MOLECULES
     return 2 * found >= len(cells)

@@ -133,7 +133,7 @@ def _from_places(numbers: Any, positions: Any, charge: Any) -> Any:
 
     _check_size(len(numbers))
     mol, conformer = Chem.RWMol(), Chem.Conformer(len(numbers))
-    for _index, (number, position) in enumerate(zip(numbers, positions.tolist(), strict=True)):
+    for number, position in zip(numbers, positions.tolist(), strict=True):
         atom = Chem.Atom(int(number))
         atom.SetNoImplicit(True)
         conformer.SetAtomPosition(mol.AddAtom(atom), position)
