@@ -19,7 +19,7 @@ import ase.io
 import numpy as np
 import pandas as pd
 from pymatgen.core import Composition
-from train_materials import MODULI, TARGETS, read_table, references_in
+from materials_data import MODULI, TARGETS, read_table, references_in
 
 import tfcgnn
 from tfcgnn.readers.tables.references import formula_of, read_references

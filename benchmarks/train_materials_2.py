@@ -1,0 +1,96 @@
+"""Trains the shipped model `materials_2`, which goes on from `materials` on the same split.
+
+    python benchmarks/train_materials_2.py mp-large mp --out materials_2
+
+It goes on where it was stopped. The model is in OUT/final.
+"""
+
+import argparse
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from materials_data import (
+    MODULI,
+    OTHER_SCALES,
+    TARGETS,
+    graphs_of,
+    read_table,
+    split_of,
+    tested_in,
+    without_extra_tasks,
+    write_references,
+)
+from pymatgen.analysis.structure_matcher import StructureMatcher
+from pymatgen.core import Structure
+
+import tfcgnn
+from tfcgnn.data.dataset import DataSet
+from tfcgnn.graphs.crystals.crystal import Crystal
+
+ENERGY = TARGETS[0]
+# A target counts in the loss once for each copy of its column.
+COPIES = {ENERGY: 4, **dict.fromkeys(OTHER_SCALES, 2), **dict.fromkeys(MODULI, 3)}
+SIZES = ["spacing", "shortest_bond"]
+ROWS_PER_SIZE = 4
+EPOCHS, LAST_EPOCHS = 34, 1
+
+
+def twins_of_tested(table: pd.DataFrame, tested: dict[str, list[Crystal]]) -> list[int]:
+    """The rows that match a tested crystal or, if none matches it, all those of its formula."""
+    matcher, twins = StructureMatcher(primitive_cell=False), []
+    for formula, rows in table[table["formula"].isin(tested)].groupby("formula")["structure"]:
+        ours = [Structure.from_ase_atoms(atoms).get_primitive_structure() for atoms in rows]
+        for crystal in tested[formula]:
+            theirs = Structure(crystal.lattice, crystal.sites.atomic_numbers, crystal.frac_coords)
+            theirs = theirs.get_primitive_structure()
+            matches = [len(one) == len(theirs) and bool(matcher.fit(one, theirs)) for one in ours]
+            twins += (rows[matches] if any(matches) else rows).index.tolist()
+    return twins
+
+
+def sizes_of(data: DataSet) -> pd.DataFrame:
+    """In angstrom. The model never sees them, so they teach it how large the atoms are."""
+    sizes = np.full((len(data), 2), np.nan)
+    for row, graph in list(enumerate(graphs_of(data)))[::ROWS_PER_SIZE]:
+        if graph:
+            sizes[row] = graph.spacing[0], graph.spacing[0] * graph.lengths.min() / 3
+    return pd.DataFrame(sizes, columns=SIZES)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("mp_large", type=Path, help="structures.npz and targets.csv.gz")
+    parser.add_argument("mp", type=Path, help="whose test rows are not trained on")
+    parser.add_argument("--out", type=Path, required=True)
+    arguments = parser.parse_args()
+    out, table = arguments.out, read_table(arguments.mp_large)
+    data = tfcgnn.read_data(table)
+    split = split_of(table, data)
+    split["train"] = np.setdiff1d(split["train"], twins_of_tested(table, tested_in(arguments.mp)))
+    copies = {f"{name}_{copy}": table[name] for name in COPIES for copy in range(1, COPIES[name])}
+    every = table.assign(**copies, **sizes_of(data))
+    del data
+    logs = [name for name in every if name.startswith((*MODULI, *SIZES))]
+    shared = {"skip_invalid": True, "resume": True, "batch_size": 128}
+
+    tfcgnn.fit(
+        every,
+        out=out / "all",
+        target=[*TARGETS, *OTHER_SCALES, *copies, *SIZES],
+        log_target=logs,
+        fine_tune="materials",
+        split=split,
+        epochs=EPOCHS,
+        optimizer="muon",
+        learning_rate=4e-3,
+        weight_decay=0.06,
+        warmup=0.03,
+        **shared,
+    )
+    without_extra_tasks(out / "all", out / "four")
+
+
+if __name__ == "__main__":
+    main()
