@@ -18,8 +18,8 @@ from pathlib import Path
 import ase.io
 import numpy as np
 import pandas as pd
-from pymatgen.core import Composition
 from materials_data import MODULI, TARGETS, read_table, references_in
+from pymatgen.core import Composition
 
 import tfcgnn
 from tfcgnn.readers.tables.references import formula_of, read_references

@@ -6,7 +6,6 @@ It goes on where it was stopped. The model is in OUT/final.
 """
 
 import argparse
-import json
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +19,6 @@ from materials_data import (
     split_of,
     tested_in,
     without_extra_tasks,
-    write_references,
 )
 from pymatgen.analysis.structure_matcher import StructureMatcher
 from pymatgen.core import Structure

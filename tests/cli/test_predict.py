@@ -69,7 +69,7 @@ def test_rows_are_written_in_parts_that_are_cut_by_size(run, cif_folder, monkeyp
         sizes.append((len(part.ids), capsys.readouterr().out.count("\n")))
         return tabled(self, part, wanted)
 
-    monkeypatch.setattr("tfcgnn.runs.prediction._ENTRIES_AT_ONCE", 400)
+    monkeypatch.setattr("tfcgnn.runs.prediction._BYTES_AT_ONCE", 3000)
     pd.testing.assert_frame_equal(tfcgnn.load(run).predict(cif_folder), expected, atol=1e-4)
     monkeypatch.setattr(Predictor, "table", watched)
     assert predict(run, cif_folder) == 0

@@ -13,7 +13,9 @@ from tfcgnn.readers.structures.objects import from_structure
 from tfcgnn.settings.resolve import resolve
 
 
-@pytest.mark.parametrize("preset", ["cgnn", "cgnn-distance", "cgnn-ksets", "1-2-gnn"])
+@pytest.mark.parametrize(
+    "preset", ["cgnn", "cgnn-smooth", "cgnn-distance", "cgnn-ksets", "1-2-gnn"]
+)
 @settings(max_examples=10)
 @given(st.lists(st.tuples(st.integers(0, 1000), st.integers(1, 8)), max_size=4), st.randoms())
 def test_a_crystal_is_built_alike_whatever_comes_with_it(preset, drawn, rng):
@@ -41,3 +43,12 @@ def test_a_crystal_past_a_limit_does_not_take_the_others_with_it(monkeypatch):
     )
     assert small.multiplicity.sum() == len(salt)
     assert "paths along bonds" in str(large)
+
+
+@pytest.mark.parametrize("preset", ["cgnn", "cgnn-smooth"])
+def test_rounding_errors_do_not_reorder_the_edges_of_a_full_graph(preset):
+    crystal = from_structure(binary("Na", "Cl") * [2, 1, 1])
+    noise = np.random.default_rng(0).normal(0, 1e-11, crystal.frac_coords.shape)
+    shaken = dataclasses.replace(crystal, frac_coords=crystal.frac_coords + noise)
+    graphs = GraphRecipe(resolve({"preset": preset, "quotient": False}))([crystal, shaken])
+    assert graph_digest(graphs[0]) == graph_digest(graphs[1])

@@ -42,8 +42,11 @@ def test_the_nearest_neighbours_are_pymatgens(seed, sites, count, tolerance):
 def test_the_pairs_are_pymatgens_however_the_cell_is_cut_up(seed, copies, at_once):
     structure = random_structure(seed) * [copies, 2, 1]
     radii = np.random.default_rng(seed).uniform(0.3, 3, len(structure))
-    with mock.patch.object(periodic, "_PAIRS_AT_ONCE", at_once):
-        parts = list(periodic.pairs_within(structure.lattice.matrix, structure.frac_coords, radii))
+    cells = periodic.Cells(
+        structure.lattice.matrix[None], structure.frac_coords, np.array([len(structure)])
+    )
+    with mock.patch.multiple(periodic, _TRIED_AT_ONCE=at_once, _PAIRS_AT_ONCE=at_once):
+        parts = list(cells.pairs_within(radii))
     centres, others, _, distances = structure.get_neighbor_list(6)
     expected = np.c_[centres, others, distances][distances < radii[centres] + radii[others]]
     found = np.column_stack(periodic.Neighbours.joined(parts)[:3])

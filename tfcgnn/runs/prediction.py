@@ -22,7 +22,7 @@ from tfcgnn.runs.folder import files_of
 from tfcgnn.runs.hull import Hull
 from tfcgnn.runs.stored import StoredModel
 
-_ENTRIES_AT_ONCE = 2**18  # of the graphs' arrays, which is some 70,000 edges
+_BYTES_AT_ONCE = 2**21  # of the graphs' arrays, which is some 25,000 to 90,000 edges
 _MOST_DRAWN = 9
 
 
@@ -88,9 +88,9 @@ def parts_of(
                 str(built.graph) if isinstance(built.graph, InputError) else faults[built.row]
             )
             continue
-        size = sum(array.size for array in arrays_in(built.graph))
+        size = sum(array.nbytes for array in arrays_in(built.graph))
         is_full = len(waiting) == first.settings.training.prediction_batch_size
-        if is_cut and waiting and (is_full or total + size > _ENTRIES_AT_ONCE):
+        if is_cut and waiting and (is_full or total + size > _BYTES_AT_ONCE):
             yield part()
             waiting, total = [], 0
         waiting.append(built)

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from tfcgnn.data.sources import GraphSource
     from tfcgnn.train.own_model import OwnModel
 
+FULL_GRAPHS = "full_graphs"
 STORED_ROLES = ("log_target", "site_target", "features", "weights", "group_by")
 # What may differ between the workers of a run, and between its starts.
 LOCAL_FACTS = ("source", "fine_tune", *names_in(RuntimeSettings))
@@ -110,7 +111,9 @@ class Plan:
             "source": self.data.name,
             "rows": len(self.data),
             "folds": self.folds,
-            "graphs": _hashed(self.graphs.digests.tobytes()),
+            "graphs" if self.settings.graph.quotient else FULL_GRAPHS: _hashed(
+                self.graphs.digests.tobytes()
+            ),
             "values": _hashed(labels.values.tobytes(), json.dumps(labels.classes).encode()),
             "fine_tune": self.base and self.base.name,
             "first_weights": self.base and self.base.digest,

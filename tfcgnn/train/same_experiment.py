@@ -10,11 +10,12 @@ from tfcgnn.data.splits import Split, read_split
 from tfcgnn.errors import InputError
 from tfcgnn.runs.config import RunConfig
 from tfcgnn.runs.folder import SPLIT, Destination
-from tfcgnn.train.plan import LOCAL_FACTS, Plan
+from tfcgnn.train.plan import FULL_GRAPHS, LOCAL_FACTS, Plan
 
 _OF_LENGTH = ("epochs", "patience")  # which a resumed run may change
 _DATA = {
     "graphs": "other structures or graphs",
+    FULL_GRAPHS: "other structures or graphs",
     "values": "other target values",
     "other_columns": "other features, weights, groups or site values",
     "first_weights": "another model to fine-tune",
@@ -24,7 +25,9 @@ _DATA = {
 def check_experiment(destination: Destination, plan: Plan) -> None:
     for folder in destination.kept_runs:
         stored = RunConfig.read(folder)
-        ignored = (*LOCAL_FACTS, *(_OF_LENGTH * destination.resume))
+        ignored = [*LOCAL_FACTS, *(_OF_LENGTH * destination.resume)]
+        # Without it, a run knows its full graphs only in an order of edges that rounding decided.
+        ignored += [FULL_GRAPHS] * (FULL_GRAPHS not in stored.data)
         theirs = {**stored.settings.as_dict(), **stored.data, "targets": stored.target_names}
         ours = {**plan.settings.as_dict(), **plan.facts, "targets": plan.labels.names}
         found = _differences(theirs, {name: ours[name] for name in ours if name not in ignored})

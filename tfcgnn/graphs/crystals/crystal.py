@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from tfcgnn.errors import InputError
-from tfcgnn.graphs.arrays import ADDED_LATER, NOT_DIGESTED, arrays_in
+from tfcgnn.graphs.arrays import ADDED_LATER, NOT_DIGESTED
 from tfcgnn.graphs.crystals.angles import ANGLE_STEP, bond_angles
 from tfcgnn.graphs.crystals.elements import symbol
 from tfcgnn.graphs.crystals.periodic_sets import Arrows, near_pairs
@@ -22,7 +22,7 @@ from tfcgnn.graphs.refinement.quotient import (
     scramble,
     stable_colours,
 )
-from tfcgnn.graphs.refinement.unions import Union, in_unions
+from tfcgnn.graphs.refinement.unions import Union, in_refined_unions
 
 # Lengths are rounded to this, in angstrom, so that those of equivalent bonds are exactly equal.
 LENGTH_STEP = 2.0**-13
@@ -45,6 +45,11 @@ class Sites:
     def ordered(cls, atomic_numbers: np.ndarray) -> Self:
         count = len(atomic_numbers)
         return cls(np.ones(count, np.int32), np.asarray(atomic_numbers, np.int32), np.ones(count))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        columns = [(one.counts, one.atomic_numbers, one.occupancies) for one in parts]
+        return cls(*map(np.concatenate, zip(*columns, strict=True)))
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -171,14 +176,14 @@ def quotients(
     build = functools.partial(
         _quotients, with_lengths=with_lengths, hops=hops, is_whole=is_whole, degree=degree
     )
-    return in_unions(build, crystals, lambda crystal: len(crystal.senders) / _BONDS_AT_ONCE)
+    return in_refined_unions(build, crystals, lambda crystal: len(crystal.senders) / _BONDS_AT_ONCE)
 
 
 def _quotients(
     crystals: Sequence[BondedSites], with_lengths: bool, hops: int, is_whole: bool, degree: int
 ) -> list[CrystalGraph]:
     union = Union([crystal.size for crystal in crystals])
-    sites = Sites(*map(np.concatenate, zip(*(arrays_in(c.sites) for c in crystals), strict=True)))
+    sites = Sites.joined([crystal.sites for crystal in crystals])
     senders = union.renumbered([crystal.senders for crystal in crystals])
     receivers = union.renumbered([crystal.receivers for crystal in crystals])
     steps = weights = angles = None

@@ -3,68 +3,51 @@
 import numpy as np
 
 from tfcgnn.graphs.crystals.periodic import Neighbours
-from tfcgnn.graphs.indexing import cut, row_starts, run_bounds
+from tfcgnn.graphs.indexing import ranges, row_starts, run_bounds
 from tfcgnn.settings.fields import BondSettings
 
 TIE = 1e-9
-_CANDIDATES_AT_ONCE = 2**13
+_BITS = 40  # of a ratio. As whole numbers, the sums of one centre do not depend on the others.
 
 
-class NearestGroups:
-    """Takes the candidates of many small crystals at once, to save calls to NumPy."""
+def nearest_groups(pairs: Neighbours, ratios: np.ndarray, settings: BondSettings) -> Neighbours:
+    """The pairs that are bonds. Each centre must come with all its candidates."""
+    keys = (pairs.centres << _BITS) + (ratios * 2**_BITS).astype(np.int64)
+    keys[ratios >= 1] = -1
+    order = keys.argsort()  # faster than a lexsort
+    keys = keys.take(order)
+    order, keys = order[(first := keys.searchsorted(0)) :], keys[first:]
+    bounds = run_bounds(keys >> _BITS)
+    kept = _nearest_counts(keys & 2**_BITS - 1, bounds[:-1], np.diff(bounds), settings)
+    return pairs.take(order.take(ranges(bounds[:-1], kept)))
 
-    def __init__(self, settings: BondSettings) -> None:
-        self._settings = settings
-        self._waiting: list[tuple[Neighbours, np.ndarray, list[Neighbours]]] = []
-        self._count = 0
 
-    def add(self, pairs: Neighbours, ratios: np.ndarray, bonds: list[Neighbours]) -> None:
-        """The pairs that are bonds join `bonds`, at the latest on `finish`."""
-        near = (ratios < 1).nonzero()[0]
-        if self._count + len(near) > _CANDIDATES_AT_ONCE:
-            self.finish()
-        self._waiting.append((pairs.take(near), ratios[near], bonds))
-        self._count += len(near)
-
-    def finish(self) -> None:
-        if not self._waiting:
-            return
-        parts, each_ratios, destinations = zip(*self._waiting, strict=True)
-        self._waiting, self._count = [], 0
-        pairs, ratios = Neighbours.joined(parts), np.concatenate(each_ratios)
-        firsts = np.arange(len(parts) + 1) << 32
-        centres = pairs.centres + firsts[:-1].repeat([*map(len, each_ratios)])
-        order, count = ratios.argsort(), len(ratios)  # two plain sorts are faster than a lexsort
-        order = order[(centres[order] * count + np.arange(count)).argsort()]
-        kept = order[self._in_nearest_group(centres[order], ratios[order])]
-        bounds = centres[kept].searchsorted(firsts)
-        columns = (cut(column, bounds) for column in pairs.take(kept))
-        for bonds, found in zip(destinations, map(Neighbours, *columns), strict=True):
-            bonds.append(found)
-
-    def _in_nearest_group(self, centres: np.ndarray, ratios: np.ndarray) -> np.ndarray:
-        """Repeated exact 2-means on each centre's ratios, which come sorted."""
-        if not len(centres):
-            return np.zeros(0, bool)
-        kept = np.diff(run_bounds(centres))
-        rows = np.arange(len(kept)).repeat(kept)
-        ranks = np.arange(len(rows)) - row_starts(kept)[rows]
-        sums = np.zeros((kept.max(), len(kept)))  # a centre is a column, which NumPy sums faster
-        sums[ranks, rows] = ratios
-        sums = sums.cumsum(axis=0)
-        active = np.flatnonzero(kept > 1)
-        for _ in range(self._settings.max_splits):
-            if not len(active):
-                break
-            sizes = kept[active]
-            near = np.arange(1.0, sizes.max())[:, None]
-            far = np.maximum(sizes - near, 0)
-            near_sums = sums[: len(near)].take(active, axis=1)
-            far_sums = sums[sizes - 1, active] - near_sums
-            gaps = far_sums / np.maximum(far, 1) - near_sums / near
-            variances = near * far * gaps**2
-            best = (variances >= variances.max(axis=0) * (1 - TIE)).argmax(axis=0)
-            split = gaps[best, np.arange(len(active))] > self._settings.shell_gap
-            kept[active[split]] = best[split] + 1
-            active = active[split & (best > 0)]
-        return np.asarray(ranks < kept[rows])
+def _nearest_counts(
+    ratios: np.ndarray, starts: np.ndarray, counts: np.ndarray, settings: BondSettings
+) -> np.ndarray:
+    """Repeated exact 2-means on each centre's run of ratios, which come sorted."""
+    sums, least_gap = np.append(0, ratios.cumsum()), settings.shell_gap * 2**_BITS
+    active = np.arange(len(counts))
+    for _ in range(settings.max_splits):
+        firsts = starts[active]
+        active = active[ratios[firsts + counts[active] - 1] - ratios[firsts] > least_gap]
+        if not len(active):
+            break
+        # An entry for each place at which a run can be split, with `near` ratios before it.
+        firsts, sizes = starts[active], counts[active]
+        places = sizes - 1
+        ends, own = ranges(firsts + 1, places), row_starts(places)
+        near = (ends - firsts.repeat(places)).astype(float)
+        near_sums = (sums.take(ends) - sums[firsts].repeat(places)).astype(float)
+        totals = (sums[firsts + sizes] - sums[firsts]).astype(float).repeat(places)
+        far = sizes.astype(float).repeat(places) - near
+        pairs = near * far
+        gaps = ((totals - near_sums) * near - near_sums * far) / pairs
+        variances = pairs * gaps * gaps
+        enough = np.maximum.reduceat(variances, own) * (1 - TIE)
+        ties = (variances >= enough.repeat(places)).nonzero()[0]
+        best = ties[ties.searchsorted(own)]
+        is_split = gaps[best] > least_gap
+        active = active[is_split]
+        counts[active] = near[best[is_split]]
+    return counts

@@ -1,7 +1,9 @@
-"""All pairs of atoms within a distance, in any periodic cell."""
+"""All pairs of atoms within a distance, in any periodic cells.
 
-import functools
-import math
+On one small cell NumPy's calls cost more than its work, so many are searched at once.
+"""
+
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
 
@@ -9,19 +11,17 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from tfcgnn.errors import InputError
+from tfcgnn.graphs.indexing import ranges, row_starts
 from tfcgnn.graphs.refinement.quotient import scramble
 
 MAX_IMAGES = 5_000_000  # atoms times copies of the cell
 MAX_PAIRS = 50_000_000
-_PAIRS_AT_ONCE = 2**16
+_TRIED_AT_ONCE, _PAIRS_AT_ONCE = 2**17, 2**14
 _MAX_REDUCTION_STEPS = 1000
-_AROUND = (0, -1, 1)
-_USUAL_CELLS = 4
-_CROSS_TERMS = np.full(4, -2.0)
+_AROUND = np.array(list(itertools.product((0, -1, 1), repeat=2))).T
+_CROSS_TERMS = np.array([-2.0, -2, -2, -2, 1, 1])
 _SQUARE_TERMS = np.array([1, 1, 1, -1]) - 1e-13  # less what rounding can add
 _AXIS_CODES = scramble(np.arange(3)) | np.uint64(1)
-
-Vector = list[float]
 
 
 class Neighbours(NamedTuple):
@@ -39,116 +39,151 @@ class Neighbours(NamedTuple):
         return type(self)(*[column.take(indices, 0) for column in self])
 
 
-def _dot(one: Vector, other: Vector) -> float:
-    return one[0] * other[0] + one[1] * other[1] + one[2] * other[2]
+def _dots(ones: np.ndarray, others: np.ndarray) -> np.ndarray:
+    products = ones * others
+    return np.asarray(products[..., 0] + products[..., 1] + products[..., 2])
 
 
-def _less(one: Vector, times: int, other: Vector) -> Vector:
-    return [one[0] - times * other[0], one[1] - times * other[1], one[2] - times * other[2]]
-
-
-def reduced_lattice(lattice: np.ndarray) -> np.ndarray:
-    """The same lattice with the shortest vectors (Minkowski), which need the fewest images.
-
-    On three numbers at a time, plain Python is several times as fast as NumPy.
-    """
-    basis: list[Vector] = lattice.tolist()
+def reduced_lattices(lattices: np.ndarray) -> np.ndarray:
+    """The same lattices with the shortest vectors (Minkowski), which need the fewest images."""
+    bases, unfinished = lattices.astype(float), np.arange(len(lattices))
     for _ in range(_MAX_REDUCTION_STEPS):
-        basis.sort(key=lambda vector: _dot(vector, vector))
-        a, b, c = basis
-        aa, ab, bb, ac, bc = _dot(a, a), _dot(a, b), _dot(b, b), _dot(a, c), _dot(b, c)
-        if shift := round(ab / aa * (1 - 1e-9)):
-            basis[1] = _less(b, shift, a)
-            continue
-        area = aa * bb - ab * ab
-        i, j = round((ac * bb - bc * ab) / area), round((bc * aa - ac * ab) / area)
-        candidates = [_less(_less(c, i + di, a), j + dj, b) for di in _AROUND for dj in _AROUND]
-        shortest = min(candidates, key=lambda vector: _dot(vector, vector))
-        if _dot(shortest, shortest) >= _dot(c, c) * (1 - 1e-9):
+        own = bases[unfinished]
+        rows = np.arange(len(own))
+        a, b, c = own[rows, _dots(own, own).argsort(kind="stable").T]
+        aa, ab, bb, ac, bc = _dots(a, a), _dots(a, b), _dots(b, b), _dots(a, c), _dots(b, c)
+        shift = np.rint(ab / aa * (1 - 1e-9))
+        area = np.where(shift == 0, aa * bb - ab * ab, np.inf)  # c waits until a and b are done
+        i, j = np.rint([(ac * bb - bc * ab) / area, (bc * aa - ac * ab) / area])[..., None]
+        candidates = c[:, None] - (i + _AROUND[0])[..., None] * a[:, None]
+        candidates -= (j + _AROUND[1])[..., None] * b[:, None]
+        shortest = candidates[rows, _dots(candidates, candidates).argmin(axis=1)]
+        is_shorter = (shift == 0) & (_dots(shortest, shortest) < _dots(c, c) * (1 - 1e-9))
+        new = a, b - shift[:, None] * a, np.where(is_shorter[:, None], shortest, c)
+        bases[unfinished] = np.stack(new, axis=1)
+        if not len(unfinished := unfinished[is_shorter | (shift != 0)]):
             break
-        basis[2] = shortest
-    return np.array(basis)
+    return bases
 
 
-def _shifts(cells: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """Every shift by at most so many cells along each axis, and its code."""
-    shifts = np.indices([2 * count + 1 for count in cells]).reshape(3, -1).T - cells
-    return shifts.astype(float), shifts.astype(np.int64).view(np.uint64) @ _AXIS_CODES
+class Cells:
+    """Crystals whose atoms are numbered through, each in its reduced cell."""
+
+    def __init__(self, lattices: np.ndarray, frac_coords: np.ndarray, sizes: np.ndarray) -> None:
+        self.sizes, self.starts = sizes, row_starts(sizes)
+        self.crystal_of = np.arange(len(sizes)).repeat(sizes)
+        self._bases = reduced_lattices(lattices)
+        inverses = np.linalg.inv(self._bases)
+        self._per_angstrom = np.sqrt((inverses**2).sum(axis=1))  # cells, along each axis
+        wrapped = frac_coords - np.floor(frac_coords)
+        fractions = np.einsum("ni,nij->nj", wrapped, np.rint(lattices @ inverses).repeat(sizes, 0))
+        self._fractions = fractions - np.floor(fractions)
+
+    def total(self, values: np.ndarray) -> np.ndarray:
+        """The sum over each crystal's atoms."""
+        return np.add.reduceat(values, self.starts)
+
+    def pairs_within(self, radii: np.ndarray) -> Iterator[Neighbours]:
+        """Yields the pairs within the sum of their radii, for some whole centres at a time.
+
+        They come crystal by crystal, and a pair once per periodic image. Some that are a rounding
+        error too far apart come too.
+        """
+        images = self._images(radii)
+        waiting, count = [], 0
+        for found in self._touching(images):
+            waiting.append(found)
+            if (count := count + len(found[0])) > _PAIRS_AT_ONCE:
+                yield images.neighbours(*map(np.concatenate, zip(*waiting, strict=True)))
+                waiting, count = [], 0
+        if waiting:
+            yield images.neighbours(*map(np.concatenate, zip(*waiting, strict=True)))
+
+    def _images(self, radii: np.ndarray) -> "_Images":
+        """Those that could touch their crystal's largest atom somewhere in the home cell."""
+        largest = np.maximum.reduceat(radii, self.starts)
+        around = 2 * np.ceil(2 * largest[:, None] * self._per_angstrom + 1e-9) + 1
+        if around.prod(axis=1) @ self.sizes > MAX_IMAGES:
+            raise InputError(
+                f"the search for bonds needs more than {MAX_IMAGES:,} periodic images of atoms. "
+                "Check the cell: it is far thinner in one direction than in the others."
+            )
+        reaches = radii + largest.repeat(self.sizes)
+        margins = self._per_angstrom.repeat(self.sizes, 0) * reaches[:, None] + 1e-9
+        lowest = np.ceil(-margins - self._fractions).astype(np.int64)
+        counts = np.floor(margins + 2 - self._fractions).astype(np.int64) - lowest
+        steps = self._bases.repeat(self.sizes, 0)
+        atom_of, codes = np.arange(len(radii)), np.zeros(len(radii), np.uint64)
+        spheres = np.column_stack([np.einsum("ni,nij->nj", self._fractions, steps), radii])
+        home = atom_of
+        for axis in range(3):
+            own = counts[:, axis].take(atom_of)
+            shifts = ranges(lowest[:, axis].take(atom_of), own)
+            home = row_starts(own).take(home) - lowest[:, axis]
+            atom_of, codes = atom_of.repeat(own), codes.repeat(own)
+            codes += shifts.view(np.uint64) * _AXIS_CODES[axis]
+            step = np.column_stack([steps[:, axis], np.zeros(len(radii))]).take(atom_of, 0)
+            step *= shifts.astype(float)[:, None]
+            spheres = spheres.repeat(own, 0) + step
+        return _Images(spheres, atom_of, codes, home)
+
+    def _touching(self, images: "_Images") -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The atoms and the images that touch."""
+        # Distance squared less the radii's sum squared, expanded so as to be a matrix product.
+        right = np.empty((len(images.spheres), 6))
+        right[:, :4], right[:, 4] = images.spheres, 1
+        right[:, 5] = np.square(images.spheres).dot(_SQUARE_TERMS)
+        left = right.take(images.home, 0).take([0, 1, 2, 3, 5, 4], 1) * _CROSS_TERMS
+        bounds = np.append(self.starts, len(left))
+        image_bounds = images.atom_of.searchsorted(bounds)
+        for (first, end), (first_image, image_end) in zip(
+            itertools.pairwise(bounds.tolist()),
+            itertools.pairwise(image_bounds.tolist()),
+            strict=True,
+        ):
+            atoms, around = left[first:end], right[first_image:image_end]
+            if len(atoms) * len(around) > MAX_PAIRS:
+                _check_pairs(atoms[:, :3] / -2, around[:, :3], 2 * around[:, 3].max())
+            for rows, columns in _touching(atoms, around):
+                yield rows + first, columns + first_image
 
 
-_usual_shifts = functools.cache(_shifts)
+class _Images(NamedTuple):
+    spheres: np.ndarray  # rows of x, y, z and a radius
+    atom_of: np.ndarray
+    cells: np.ndarray
+    home: np.ndarray  # for each atom, the image that is the atom itself
+
+    def neighbours(self, centres: np.ndarray, images: np.ndarray) -> Neighbours:
+        homes = self.home.take(centres)
+        apart = (homes != images).nonzero()[0]
+        images = images.take(apart)
+        steps = self.spheres.take(images, 0)
+        steps -= self.spheres.take(homes.take(apart), 0)
+        distances = np.sqrt(_dots(steps, steps))
+        others, cells = self.atom_of.take(images), self.cells.take(images)
+        return Neighbours(centres.take(apart), others, distances, cells, steps[:, :3])
 
 
-def _boxes(
-    positions: np.ndarray, images: np.ndarray, reach: float
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Groups of atoms, each with the images around it, small enough to try every pair."""
-    waiting = [(np.arange(len(positions)), np.arange(len(images)))]
-    while waiting:
-        centres, around = waiting.pop()
-        if len(centres) == 1 or len(centres) * len(around) <= _PAIRS_AT_ONCE:
-            yield centres, around
-            continue
-        axis = np.ptp(positions[centres], axis=0).argmax()
-        along = images[around, axis]
-        for half in np.array_split(centres[positions[centres, axis].argsort()], 2):
-            low, high = positions[half[[0, -1]], axis]
-            waiting.append((half, around[(along >= low - reach) & (along <= high + reach)]))
+def _touching(atoms: np.ndarray, images: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Halves the atoms until they are few enough to try each with every image around them."""
+    if len(atoms) == 1 or len(atoms) * len(images) <= _TRIED_AT_ONCE:
+        found = (atoms.dot(images.T) <= 0).ravel().nonzero()[0]
+        rows = found // len(images)  # np.divmod takes several times as long
+        yield rows, found - rows * len(images)
+        return
+    positions, reach = atoms[:, :3] / -2, 2 * images[:, 3].max()
+    axis = np.ptp(positions, axis=0).argmax()
+    for half in np.array_split(positions[:, axis].argsort(), 2):
+        low, high = positions[half[[0, -1]], axis]
+        near = ((images[:, axis] >= low - reach) & (images[:, axis] <= high + reach)).nonzero()[0]
+        for rows, columns in _touching(atoms.take(half, 0), images.take(near, 0)):
+            yield half.take(rows), near.take(columns)
 
 
-def _touching(spheres: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The rows, distances and vectors of the pairs that touch. Columns are x, y, z and a radius."""
-    # Distance squared less the radii's sum squared, expanded so as to be a matrix product.
-    products = (spheres * _CROSS_TERMS) @ others.T
-    products += (spheres**2 @ _SQUARE_TERMS)[:, None]
-    touch = products <= others**2 @ -_SQUARE_TERMS
-    rows, columns = np.divmod(touch.ravel().nonzero()[0], len(others))
-    steps = (others.take(columns, 0) - spheres.take(rows, 0))[:, :3]
-    return rows, columns, np.sqrt(np.einsum("ij,ij->i", steps, steps)), steps
-
-
-def pairs_within(
-    lattice: np.ndarray, frac_coords: np.ndarray, radii: np.ndarray
-) -> Iterator[Neighbours]:
-    """Yields the pairs within the sum of their radii, for a few whole centres at a time.
-
-    A pair comes once per periodic image. Some that are a rounding error too far apart come too.
-    """
-    reach = 2 * radii.max()
-    basis = reduced_lattice(lattice)
-    inverse = np.linalg.inv(basis)
-    fractions = (frac_coords % 1.0) @ lattice @ inverse % 1.0
-    cells_per_angstrom = np.hypot.reduce(inverse)
-    cells = tuple(math.ceil(reach * along + 1e-9) for along in cells_per_angstrom.tolist())
-    if math.prod(2 * count + 1 for count in cells) * len(fractions) > MAX_IMAGES:
-        raise InputError(
-            f"the search for bonds needs more than {MAX_IMAGES:,} periodic images of atoms. "
-            "Check the cell: it is far thinner in one direction than in the others."
-        )
-    shifts, codes = (_usual_shifts if max(cells) <= _USUAL_CELLS else _shifts)(cells)
-    # An image counts if it could touch the largest atom somewhere in the home cell.
-    margins = cells_per_angstrom[:, None] * (radii + reach / 2) + (0.5 + 1e-9)
-    most = max(cells)
-    is_near = np.abs(np.arange(-most - 0.5, most)[:, None, None] + fractions.T) <= margins
-    x, y, z = (is_near[most - count : most + count + 1, axis] for axis, count in enumerate(cells))
-    near = ((x[:, None] & y)[:, :, None] & z).ravel().nonzero()[0]
-    shift_of, atom_of = np.divmod(near, len(fractions))
-    cell_of = codes[shift_of]
-
-    positions = fractions @ basis
-    images = (fractions.take(atom_of, 0) + shifts.take(shift_of, 0)) @ basis
-    could_be_too_many = len(positions) * len(images) > MAX_PAIRS
-    if could_be_too_many and cKDTree(positions).count_neighbors(cKDTree(images), reach) > MAX_PAIRS:
+def _check_pairs(positions: np.ndarray, images: np.ndarray, reach: float) -> None:
+    if cKDTree(positions).count_neighbors(cKDTree(images), reach) > MAX_PAIRS:
         raise InputError(
             f"more than {MAX_PAIRS:,} pairs of atoms are within reach of each other. "
             "Check the coordinates, or remove vacuum from the cell."
         )
-    spheres = np.concatenate([positions, radii[:, None]], axis=1)
-    copies = np.concatenate([images, radii[atom_of, None]], axis=1)
-    for centres, around in _boxes(positions, images, reach):
-        rows, columns, distances, vectors = _touching(
-            spheres.take(centres, 0), copies.take(around, 0)
-        )
-        found = around[columns]
-        pairs = Neighbours(centres[rows], atom_of[found], distances, cell_of[found], vectors)
-        yield pairs.take(((pairs.cells != 0) | (pairs.centres != pairs.others)).nonzero()[0])

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tfcgnn.graphs.crystals.periodic import Neighbours
+from tfcgnn.graphs.crystals.periodic import Cells, Neighbours
 from tfcgnn.graphs.indexing import row_starts, run_bounds
 from tfcgnn.settings.fields import BondSettings
 
@@ -23,32 +23,37 @@ def first_reach(volume_per_atom: Any, settings: BondSettings) -> Any:
 
 
 def nearest_shells(
-    search: Callable[[float], Iterable[Neighbours]],
+    search: Callable[[np.ndarray], Iterable[Neighbours]],
+    cells: Cells,
     occupancy: np.ndarray,
-    volume: float,
+    volumes: np.ndarray,
     settings: BondSettings,
 ) -> tuple[Neighbours, np.ndarray]:
-    """The pairs within each site's limit, and those limits.
+    """The pairs within each site's limit, crystal by crystal, and those limits.
 
-    `search` gives the pairs within a reach, and refuses one that is past the limits on its work.
+    `search` gives the pairs within each site's reach, and refuses work that is past its limits.
     """
-    reach = first_reach(volume / len(occupancy), settings)
+    reach = first_reach(volumes / cells.sizes, settings)
     parts, limits = [], np.full(len(occupancy), np.inf)
     while (is_open := np.isinf(limits)).any():
-        for found in search(reach):
-            pairs = found.take(is_open[found.centres].nonzero()[0])
-            pairs = pairs.take(np.lexsort((pairs.distances, pairs.centres)))
+        reaches = np.where(cells.total(is_open), reach, 0)[cells.crystal_of]
+        for found in search(reaches):
+            wanted = is_open[found.centres].nonzero()[0]
+            keys = found.centres + found.distances / (2 * reach.max())  # faster than a lexsort
+            pairs = found.take(wanted.take(keys.take(wanted).argsort()))
             bounds = run_bounds(pairs.centres)
+            centres, counts = pairs.centres[bounds[:-1]], np.diff(bounds)
             if settings.fade:
-                own = _fading_limits(pairs, np.diff(bounds), occupancy, settings)
+                own = _fading_limits(pairs, counts, occupancy, settings)
             else:
-                own = _shell_limits(pairs, np.diff(bounds), settings)
-            is_whole = own < reach
-            limits[pairs.centres[bounds[:-1][is_whole]]] = own[is_whole]
-            within = pairs.distances <= np.where(is_whole, own, -1).repeat(np.diff(bounds))
+                own = _shell_limits(pairs, counts, settings)
+            is_whole = own < reaches[centres]
+            limits[centres[is_whole]] = own[is_whole]
+            within = pairs.distances <= np.where(is_whole, own, -1).repeat(counts)
             parts.append(pairs.take(within.nonzero()[0]))
         reach *= GROWTH
-    return Neighbours.joined(parts), limits
+    pairs = Neighbours.joined(parts)
+    return pairs.take(pairs.centres.argsort(kind="stable")), limits
 
 
 def _shell_limits(pairs: Neighbours, counts: np.ndarray, settings: BondSettings) -> np.ndarray:
@@ -76,13 +81,18 @@ def smooth_step(inside: Any) -> Any:
 
 
 def faded(
-    pairs: Neighbours, limits: np.ndarray, occupancy: np.ndarray, settings: BondSettings
-) -> tuple[Neighbours, np.ndarray, float]:
-    """The pairs that weigh anything, as the model takes them; their weights; the mean spacing."""
+    pairs: Neighbours,
+    limits: np.ndarray,
+    cells: Cells,
+    occupancy: np.ndarray,
+    settings: BondSettings,
+) -> tuple[Neighbours, np.ndarray, np.ndarray]:
+    """The pairs that weigh anything, as the model takes them; their weights; the mean spacings."""
     inside = np.minimum((1 - pairs.distances / limits[pairs.centres]) / FADING_SHARE, 1)
     weights = np.round(smooth_step(inside) * occupancy[pairs.others] / WEIGHT_STEP) * WEIGHT_STEP
-    spacing = limits @ occupancy / occupancy.sum() / settings.fade
+    spacings = cells.total(limits * occupancy) / cells.total(occupancy) / settings.fade
     if not settings.absolute_lengths:
-        pairs = pairs._replace(distances=pairs.distances * (STANDARD_SPACING / spacing))
+        factors = (STANDARD_SPACING / spacings)[cells.crystal_of]
+        pairs = pairs._replace(distances=pairs.distances * factors[pairs.centres])
     kept = weights.nonzero()[0]
-    return pairs.take(kept), weights[kept], spacing
+    return pairs.take(kept), weights[kept], spacings

@@ -15,7 +15,6 @@ from tfcgnn.graphs.refinement.quotient import (
     Links,
     Partition,
     messages,
-    own_colours,
     quotient_edges,
     scramble,
 )
@@ -31,7 +30,7 @@ class Union:
 
     def renumbered(self, nodes: Sequence[np.ndarray]) -> np.ndarray:
         """Joins each graph's array of nodes."""
-        return np.concatenate([own + start for own, start in zip(nodes, self.starts, strict=True)])
+        return np.asarray(np.concatenate(nodes).T + self.starts.repeat([*map(len, nodes)])).T
 
     def bounds(self, classes: Partition) -> np.ndarray:
         """Where each graph's classes start, and then where the last one's end."""
@@ -71,8 +70,10 @@ class Union:
 
         Also gives a function from a row for each edge to each graph's own values, flattened.
         """
-        hashes = scramble(classes.colours)
-        carried = own_colours(senders) if is_whole else messages(hashes, senders, kinds)
+        if is_whole:  # each keeps its own colour, in an order that no rounding error decides
+            carried = np.lexsort((senders,) if kinds is None else (kinds, senders)).argsort()
+        else:
+            carried = messages(scramble(classes.colours), senders, kinds)
         alike = Partition(carried, self.graph_of[senders])
         sent, to, counts = quotient_edges(np.arange(len(senders)), receivers, alike, classes)
         chosen, bounds = alike.representatives[sent], to.searchsorted(self.bounds(classes))
@@ -100,12 +101,20 @@ def in_unions(
     return built
 
 
+def in_refined_unions(
+    build: Callable[[Sequence[Any]], list[Any]],
+    graphs: Sequence[Any],
+    share: Callable[[Any], float],
+) -> list[Any]:
+    """Where refinement gives up, the order of the classes would depend on the other graphs."""
+    return in_unions(build, graphs, lambda graph: 1 if graph.size > MAX_ROUNDS else share(graph))
+
+
 def _runs(graphs: Sequence[Any], share: Callable[[Any], float]) -> Iterator[list[Any]]:
     run: list[Any] = []
     total = 0.0
     for graph in graphs:
-        # Where refinement gives up, the order of the classes would depend on the other graphs.
-        own = 1 if graph.size > MAX_ROUNDS else max(share(graph), 1 / _MAX_GRAPHS)
+        own = max(share(graph), 1 / _MAX_GRAPHS)
         if run and total + own > 1:
             yield run
             run, total = [], 0

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from tfcgnn.errors import InputError
-from tfcgnn.graphs.crystals.crystal import BondedSites
+from tfcgnn.graphs.crystals.crystal import BondedSites, Crystal
 from tfcgnn.graphs.error_lists import each, of_the_sound
 from tfcgnn.graphs.ksets.hierarchy import build_hierarchies
 from tfcgnn.graphs.ksets.plain import PlainGraph
@@ -31,7 +31,9 @@ class KGNNFamily(Family):
     presets = KGNN_PRESETS
 
     def graphs(self, items: Sequence[Any], recipe: GraphRecipe) -> list[Any]:
-        plain = each(lambda item: _plain(item, recipe), items)
+        bonded = iter(recipe.bond_rule([item for item in items if isinstance(item, Crystal)]))
+        items = [next(bonded) if isinstance(item, Crystal) else item for item in items]
+        plain = of_the_sound(lambda sound: each(lambda item: _plain(item, recipe), sound), items)
         refine = stable_colours if recipe.settings.graph.quotient else own_colours
         return of_the_sound(
             lambda sound: build_hierarchies(sound, recipe.settings.model, refine), plain
@@ -67,10 +69,8 @@ def _plain(item: Any, recipe: GraphRecipe) -> PlainGraph:
         return graph_of(item, settings.distances)
     if settings.distances:
         raise InputError(_FOR_MOLECULES)
-    if not isinstance(item, PlainGraph):
-        if not isinstance(bonded := recipe.bond_rule([item])[0], BondedSites):
-            raise bonded
-        return PlainGraph.of_cell(bonded)
+    if isinstance(item, BondedSites):
+        return PlainGraph.of_cell(item)
     if settings.edge_features and len(item.edges):
         if item.edge_fault:
             raise InputError(item.edge_fault)

@@ -1,7 +1,6 @@
 """What speaks against a crystal: its file's own formula, and atoms that are too close."""
 
 import collections
-import functools
 import re
 import statistics
 from collections.abc import Iterator
@@ -18,9 +17,10 @@ from tfcgnn.readers.structures.objects import ATOMIC_NUMBERS, SYMBOLS, left_out
 # Half the sum of two covalent radii, kept within these bounds (angstrom), is shorter than any bond.
 _TOO_CLOSE = (0.55, 1.2)
 _MOSTLY_FILLED = 0.6  # emptier sites can be alternatives, and as close as they like
-_SITES_FOR_A_TREE, _NEAREST, _SITES_AT_ONCE = 64, 6, 1024
+_SITES_FOR_A_TREE, _NEAREST, _SITES_AT_ONCE = 160, 6, 1024
+_MARGIN = 1.1
 _HALF_RADII = np.array([gemmi.Element(z).covalent_r / 2 for z in range(HEAVIEST + 1)])
-_SUM = np.ones(3)  # a product is quicker than a sum, on so few numbers
+_SUM = np.ones(3, np.float32)  # a product is quicker than a sum, on so few numbers
 # Formulas are rounded, or analysed apart from the structure: a tenth off is common.
 _SLACK, _LEAST_SLACK, _MOST_SLACK = 0.1, 0.05, 0.9
 
@@ -113,14 +113,19 @@ def mismatch(sites: Sites, formula: Formula, z: float | None = None) -> Mismatch
     return Mismatch(short, surplus, f"{units:.4g} formula units, but its Z is {z:g}")
 
 
-@functools.cache
-def _all_pairs(count: int) -> tuple[np.ndarray, ...]:
-    return np.triu_indices(count, 1)
-
-
 def _near_pairs(crystal: Crystal) -> Iterator[tuple[np.ndarray, ...]]:
-    if len(crystal.sites) <= _SITES_FOR_A_TREE:
-        yield _all_pairs(len(crystal.sites))
+    if (count := len(crystal.sites)) <= _SITES_FOR_A_TREE:
+        # Roughly, in float32. Most cells have no such pair, and this is all that they cost.
+        wrapped = crystal.frac_coords - np.rint(crystal.frac_coords)
+        fractions = wrapped.T.astype(np.float32, order="C")
+        steps = (fractions[:, :, None] - fractions[:, None]).reshape(3, -1)
+        steps -= np.rint(steps)
+        steps = crystal.lattice.T.astype(np.float32).dot(steps)
+        steps *= steps
+        near = (_SUM.dot(steps) < _TOO_CLOSE[1] ** 2 * _MARGIN).nonzero()[0]
+        if len(near) > count:
+            one, other = np.divmod(near, count)
+            yield one[one < other], other[one < other]
         return
     lengths = np.linalg.norm(crystal.lattice, axis=1)
     filled = (crystal.sites.total(1.0) > _MOSTLY_FILLED).nonzero()[0]

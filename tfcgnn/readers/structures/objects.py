@@ -71,15 +71,16 @@ def ordered_sites(symbols: Iterable[str]) -> Sites:
     symbols = list(symbols)
     if not ATOMIC_NUMBERS.keys() >= set(symbols):
         return sites_of([(symbol, 1.0)] for symbol in symbols)  # which names the site at fault
-    return Sites.ordered(np.array([ATOMIC_NUMBERS[symbol] for symbol in symbols]))
+    return Sites.ordered(np.fromiter(map(ATOMIC_NUMBERS.get, symbols), np.int32, len(symbols)))
 
 
 def from_structure(structure: IStructure | IMolecule) -> Crystal:
     if isinstance(structure, IMolecule):
         raise no_cell()
-    contents = [site.species for site in structure]
-    if all(len(own) == 1 and own.num_atoms == 1 for own in contents):  # as `items` is slow
-        sites = ordered_sites(next(iter(own)).symbol for own in contents)
+    contents = [site.species for site in structure.sites]
+    symbols = [kind.symbol for own in contents for kind in own]
+    if len(symbols) == len(contents) and all(own.num_atoms == 1 for own in contents):
+        sites = ordered_sites(symbols)  # as `items` is slow
     else:
         sites = sites_of([(kind.symbol, share) for kind, share in own.items()] for own in contents)
     return Crystal(np.array(structure.lattice.matrix), structure.frac_coords.reshape(-1, 3), sites)
