@@ -3,12 +3,8 @@
     python benchmarks/speed.py DATA --original PATH --python INTERPRETER
 
 DATA holds the folders cgnn-format, mp, tu/NCI1 and tu/IMDB-BINARY. PATH is a copy of
-github.com/Tony-Y/cgnn. INTERPRETER is a Python that can run it and has PyTorch Geometric. Run this
-on an otherwise idle machine.
-
-    python benchmarks/speed.py DATA --release PATH
-
-That instead holds this code beside another checkout of tfcgnn, and needs no other peer.
+github.com/Tony-Y/cgnn. INTERPRETER is a Python that can run it and has PyTorch Geometric and
+CHGNet. Run this on an otherwise idle machine.
 """
 
 import argparse
@@ -29,17 +25,19 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pandas as pd
+from full_graphs import write_smooth_graphs, write_whole_sets
 from matrix_work import multiply_rate, operations_per_epoch
 from pymatgen.core import Structure
-from whole_sets import write_whole_sets
 
+import tfcgnn
+from tfcgnn.cpu_tuning import tune_tensorflow
 from tfcgnn.data.building import builder_of
 from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.settings.resolve import resolve
 
 PEERS = Path(__file__).absolute().with_name("peers")
-TARGET = "formation_energy_per_atom"
-BUILT, PREDICTED = 100, 10_000  # crystals, evenly spaced in mp
+TARGET, SHIPPED = "formation_energy_per_atom", "materials"
+BUILT, TRAINED = 100, 2500  # crystals, evenly spaced in mp
 
 _BENCHMARK = (
     "--batch_size 512 --n_hidden_feat 96 --n_graph_feat 192 --n_conv 4 --n_fc 2 --use_batch_norm "
@@ -47,7 +45,7 @@ _BENCHMARK = (
 )
 _NO_EDGENET = f"{_BENCHMARK} --n_postconv_net_layers 2 --use_postconv_net_batch_norm"
 _EDGENET = f"{_NO_EDGENET} --n_edge_net_layers 1 --use_edge_net_shortcut --n_edge_net_feat"
-# Our flags and the original's. The bilinear EdgeNet has the original's default width.
+# Our flags and the original's.
 CGNNS = {
     "cgnn-benchmark": ("--preset cgnn-benchmark", _BENCHMARK),
     "cgnn-no-edgenet": ("--preset cgnn-no-edgenet", _NO_EDGENET),
@@ -55,7 +53,6 @@ CGNNS = {
         "--preset cgnn-complete",
         f"{_EDGENET} 144 --use_fast_edge_network --fast_edge_network_type 1",
     ),
-    "bilinear": ("--preset cgnn-complete --edge-kind bilinear --edge-width 16", f"{_EDGENET} 16"),
     "aggregate": (
         "--preset cgnn-complete --edge-kind aggregate",
         f"{_EDGENET} 144 --use_aggregated_edge_network",
@@ -78,6 +75,12 @@ class Result:
         ]
         ratio = statistics.median(self.theirs) / statistics.median(self.ours)
         return f"| {self.work} | {self.peer} | {' | '.join(cells)} | {ratio:.1f} | {self.remark} |"
+
+
+def seconds_of(work: Callable[..., object], *arguments: object) -> float:
+    started = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - started
 
 
 def ours(command: str) -> Path:
@@ -114,19 +117,11 @@ class Bench:
         printed = self.output_of(self.python, PEERS / script, *arguments, **variables)
         return [*map(float, printed.split())]
 
-    def wall_times(self, work: Callable[[], object]) -> list[float]:
-        times = []
-        for _ in range(self.repeats):
-            started = time.perf_counter()
-            work()
-            times.append(time.perf_counter() - started)
-        return times
-
-    def our_epochs(self, *flags: object, **variables: str) -> tuple[list[float], float]:
+    def our_epochs(self, *flags: object) -> tuple[list[float], float]:
         """The epochs after the first, and the seconds to the first step."""
         shutil.rmtree(run := self.folder / "run", ignore_errors=True)
         started = time.time()
-        self.output_of(ours("train"), *flags, "--epochs", self.epochs, "--out", run, **variables)
+        self.output_of(ours("train"), *flags, "--epochs", self.epochs, "--out", run)
         first, *later = pd.read_csv(run / "history.csv")["seconds"]
         written = (run / "history.csv").stat().st_mtime
         return later, written - started - sum(later) - min(first, statistics.median(later))
@@ -138,10 +133,9 @@ class Bench:
     def cgnn(self, name: str) -> Iterator[Result]:
         data, (our_flags, their_flags) = self.data / "cgnn-format", CGNNS[name]
         features = len(json.loads((data / "config.json").read_text())["node_vectors"][0])
-        count = 1 if name == "bilinear" else self.epochs  # as that one takes a quarter of an hour
         printed = self.output_of(
             *(self.python, self.original / "src" / "cgnn.py", *their_flags.split()),
-            *("--n_node_feat", features, "--num_epochs", count, "--target_name", TARGET),
+            *("--n_node_feat", features, "--num_epochs", self.epochs, "--target_name", TARGET),
             *("--dataset_path", data, "--split_file", data / "split.json"),
         )
         elapsed = re.findall(r"^Elapsed time \(sec.\): (\S+)", printed, re.MULTILINE)
@@ -152,9 +146,6 @@ class Bench:
         peak = multiply_rate()
         remark = f"{rate / peak:.0%} of {peak / 1e9:.0f} GFLOP/s; first step after {start:.0f} s"
         yield Result(f"Epoch, `{name}`", "Original", theirs, epochs, remark)
-        if name == "cgnn-complete":
-            halved, _ = self.our_epochs(*flags, "--mixed-precision")
-            yield Result("The same, ours in bfloat16", "Original", theirs, halved)
 
     def graphs(self) -> Iterator[Result]:
         paths = self.crystals(BUILT)
@@ -172,78 +163,64 @@ class Bench:
         epochs, start = self.our_epochs(data, "--preset", "1-2-3-gnn")
         write_whole_sets(data, sets)
         for form in ("edge_index", "csr"):
-            _, *theirs = self.peer_times("pyg_kgnn.py", sets, "run/split.json", self.epochs, form)
+            _, *theirs = self.peer_times("pyg_kgnn.py", sets, "run", self.epochs, form)
             remark = f"First step after {start:.0f} s" * (form == "edge_index")
             yield Result(f"Epoch, `1-2-3-gnn`, {name}", f"PyG, `{form}`", theirs, epochs, remark)
 
-    def copied(self, count: int) -> Path:
-        (cifs := self.folder / "cifs").mkdir()
-        for path in self.crystals(count):
-            shutil.copy(path, cifs)
-        return cifs
-
-    def beside(self, release: Path) -> Iterator[Result]:
-        """The two take turns, in the order ABBA, as the machine drifts."""
-        data, cifs = self.data / "cgnn-format", self.copied(PREDICTED)
-        crystals = [data, "--target", TARGET, "--split", data / "split.json", "--preset"]
-
-        def epochs(*flags: object) -> Callable[..., list[float]]:
-            return lambda **variables: self.our_epochs(*flags, **variables)[0]
-
-        def graphs(**variables: str) -> list[float]:
-            script = Path(__file__).absolute().with_name("graph_building.py")
-            printed = self.output_of(sys.executable, script, *self.crystals(BUILT), **variables)
-            return [*map(float, printed.split())]
-
-        def predictions(**variables: str) -> list[float]:
-            started = time.perf_counter()
-            self.output_of(ours("predict"), "formation_energy", cifs, **variables)
-            return [time.perf_counter() - started]
-
-        works = {f"Epoch, `{name}`": epochs(*crystals, name) for name in list(CGNNS)[:3]} | {
-            "Epoch, `1-2-3-gnn`, NCI1": epochs(self.data / "tu" / "NCI1"),
-            "A structure to its graph": graphs,
-            f"`tfcgnn-predict`, {PREDICTED:,} CIFs": predictions,
-        }
-        for name, work in works.items():
-            here = Path(__file__).absolute().parent.parent
-            times = [work(PYTHONPATH=str(code)) for code in (release, here, here, release)]
-            yield Result(name, release.name, times[0] + times[3], times[1] + times[2])
+    def smooth(self) -> Iterator[Result]:
+        table, graphs = self.folder / "table.csv", self.folder / "graphs.npz"
+        paths, energies = self.crystals(TRAINED), pd.read_csv(self.data / "mp" / "targets.csv")
+        energies = energies["formation_energy"][[int(path.stem) for path in paths]]
+        pd.DataFrame({"file": paths, TARGET: energies}).to_csv(table, index=False)
+        epochs, start = self.our_epochs(table, "--preset", "cgnn-smooth", "--batch-size", 128)
+        write_smooth_graphs(table, TARGET, graphs)
+        _, *theirs = self.peer_times("pyg_cgconv.py", graphs, "run", self.epochs)
+        remark = f"First step after {start:.0f} s"
+        yield Result("Epoch, `cgnn-smooth`", "PyG, `CGConv`", theirs, epochs, remark)
 
     def predict(self) -> Iterator[Result]:
-        cifs = self.copied(PREDICTED)
-        theirs = self.wall_times(lambda: self.peer_times("pymatgen_parse.py", cifs))
-        times = self.wall_times(lambda: self.output_of(ours("predict"), "formation_energy", cifs))
-        yield Result(f"`tfcgnn-predict`, {PREDICTED:,} CIFs", "pymatgen, parsing", theirs, times)
+        cifs, theirs, times = self.data / "mp", [], []
+        for _ in range(self.repeats):
+            theirs.append(seconds_of(self.peer_times, "pymatgen_parse.py", cifs))
+            times.append(seconds_of(self.output_of, ours("predict"), "formation_energy", cifs))
+        yield Result("`tfcgnn-predict formation_energy mp`", "pymatgen, parsing", theirs, times)
+
+    def materials(self) -> Iterator[Result]:
+        tune_tensorflow()
+        paths, model, theirs, each = self.crystals(BUILT), tfcgnn.load(SHIPPED), [], []
+        structures = [one.copy() for one in map(Structure.from_file, paths) for _ in range(10)]
+        model.predict(structures[:4])
+        for _ in range(self.repeats):
+            theirs += self.peer_times("chgnet_energies.py", *paths)
+            each.append(seconds_of(model.predict, structures) / len(structures))
+        yield Result(f"A structure through `{SHIPPED}`", "CHGNet", theirs, each)
 
 
 WORK: dict[str, Callable[[Bench], Iterator[Result]]] = {
     **{name: functools.partial(Bench.cgnn, name=name) for name in CGNNS},
     "graphs": Bench.graphs,
     **{name: functools.partial(Bench.kgnn, name=name) for name in ("NCI1", "IMDB-BINARY")},
+    "cgnn-smooth": Bench.smooth,
     "predict": Bench.predict,
+    "materials": Bench.materials,  # last, as it loads TensorFlow into this process
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    peers = parser.add_mutually_exclusive_group(required=True)
-    peers.add_argument("--original", type=Path)
-    peers.add_argument("--release", type=Path)
+    parser.add_argument("--original", type=Path, required=True)
     parser.add_argument("--python", type=Path, default=Path(sys.executable))
     parser.add_argument("--repeats", type=int, default=3, help="of each timing")
     parser.add_argument("--only", nargs="+", choices=WORK, default=list(WORK))
     arguments = parser.parse_args()
-    warnings.filterwarnings("ignore", module="pymatgen")
-    peer = arguments.original or arguments.release
-    paths = [path.absolute() for path in (arguments.data, peer, arguments.python)]
+    warnings.simplefilter("ignore")
+    paths = [path.absolute() for path in (arguments.data, arguments.original, arguments.python)]
 
     print("| Work | Peer | Peer, s | tfcgnn, s | Ratio | Also |\n|---|---|---|---|---|---|")
-    beside = functools.partial(Bench.beside, release=peer.absolute())
-    for work in [beside] if arguments.release else [WORK[name] for name in arguments.only]:
+    for name in arguments.only:
         with tempfile.TemporaryDirectory() as folder:
-            for result in work(Bench(*paths, arguments.repeats, Path(folder))):
+            for result in WORK[name](Bench(*paths, arguments.repeats, Path(folder))):
                 print(result, flush=True)
 
 

@@ -27,11 +27,12 @@ CANDIDATES = {
     "short": _SHORT,
     "short-both": _SHORT | {"readout": "both"},
 }
-_AUTHORS = _LONG | {"activation": "elu", "local_rule": "wide", "node_attributes": False}
+_AUTHORS = _LONG | {"activation": "elu", "learning_rate": 1e-3, "epochs": 50}
 _AUTHORS |= {"schedule": "constant", "warmup": 0.0, "clip_norm": None}
 RECIPES = CANDIDATES | {
     "preset": {},
-    "authors-mutag": _AUTHORS | {"learning_rate": 1e-3, "epochs": 50},
+    "authors": _AUTHORS,
+    "authors-both": _AUTHORS | {"readout": "both"},
 }
 
 

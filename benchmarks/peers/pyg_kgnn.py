@@ -1,39 +1,34 @@
 """Prints the seconds of each epoch of the `1-2-3-gnn` network in PyTorch Geometric.
 
-    python pyg_kgnn.py SETS SPLIT EPOCHS (edge_index | csr)
+    python pyg_kgnn.py SETS RUN EPOCHS (edge_index | csr)
 
-SETS is the file of whole, ready-made sets that speed.py writes.
+SETS is the file of whole, ready-made sets that speed.py writes. RUN has the split.
 """
 
-import json
 import sys
-import time
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from pyg_epochs import per_graph, time_epochs
 from torch_geometric.data import HeteroData
-from torch_geometric.loader import DataLoader
 from torch_geometric.nn import GraphConv, global_mean_pool
 from torch_geometric.utils import scatter
 
-WIDTH, BATCH_SIZE, LEARNING_RATE = 64, 32, 5e-3
+WIDTH = 64
 ORDERS = ("1", "2", "3")
 
 
 def read_graphs(sets: Any) -> list[HeteroData]:
-    def per_graph(name: str) -> tuple[torch.Tensor, ...]:
-        return torch.from_numpy(sets[name]).long().split(sets[f"{name}_sizes"].tolist(), dim=-1)
-
     graphs = [HeteroData(y=torch.tensor([label])) for label in sets["classes"].tolist()]
     for k in ORDERS:
         for graph, types, links in zip(
-            graphs, per_graph(f"types_{k}"), per_graph(f"links_{k}"), strict=True
+            graphs, per_graph(sets, f"types_{k}"), per_graph(sets, f"links_{k}"), strict=True
         ):
             graph[k].x, graph[k, "local", k].edge_index = types, links
     for k in ORDERS[1:]:
-        for graph, links in zip(graphs, per_graph(f"members_{k}"), strict=True):
+        for graph, links in zip(graphs, per_graph(sets, f"members_{k}"), strict=True):
             graph["1", "member", k].edge_index = links
     return graphs
 
@@ -74,28 +69,12 @@ class Network(torch.nn.Module):
 
 
 def main() -> None:
-    sets_path, split_path, epochs, form = sys.argv[1:]
-    sets, split = np.load(sets_path), json.loads(Path(split_path).read_text())
+    sets_path, run, epochs, form = sys.argv[1:]
+    sets = np.load(sets_path)
     graphs = read_graphs(sets)
     counts = [int(sets[name].max()) + 1 for name in (*(f"types_{k}" for k in ORDERS), "classes")]
     network = Network(counts[:-1], counts[-1], form == "csr")
-    optimizer = torch.optim.Adam(network.parameters(), LEARNING_RATE)
-    training, validation = (
-        DataLoader([graphs[row] for row in split[part]], BATCH_SIZE, shuffle=part == "train")
-        for part in ("train", "val")
-    )
-    for _ in range(int(epochs)):
-        started = time.perf_counter()
-        network.train()
-        for batch in training:
-            optimizer.zero_grad()
-            torch.nn.functional.cross_entropy(network(batch), batch.y).backward()
-            optimizer.step()
-        network.eval()
-        with torch.no_grad():
-            for batch in validation:
-                torch.nn.functional.cross_entropy(network(batch), batch.y)
-        print(time.perf_counter() - started)
+    time_epochs(network, torch.nn.functional.cross_entropy, graphs, Path(run), int(epochs))
 
 
 if __name__ == "__main__":
