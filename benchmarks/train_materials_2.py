@@ -1,4 +1,4 @@
-"""Trains the shipped model `materials_2`, which goes on from `materials` on the same split.
+"""Trains the shipped model `materials_2`, which starts from a part of `materials`.
 
     python benchmarks/train_materials_2.py mp-large mp --out materials_2
 
@@ -6,6 +6,9 @@ It goes on where it was stopped. The model is in OUT/final.
 """
 
 import argparse
+import dataclasses
+import io
+import re
 from pathlib import Path
 
 import numpy as np
@@ -26,13 +29,16 @@ from pymatgen.core import Structure
 import tfcgnn
 from tfcgnn.data.dataset import DataSet
 from tfcgnn.graphs.crystals.crystal import Crystal
+from tfcgnn.runs.stored import StoredModel, find_model
+from tfcgnn.settings.resolve import resolve
 
 ENERGY = TARGETS[0]
 # A target counts in the loss once for each copy of its column.
 COPIES = {ENERGY: 4, **dict.fromkeys(OTHER_SCALES, 2), **dict.fromkeys(MODULI, 3)}
 SIZES = ["spacing", "shortest_bond"]
 ROWS_PER_SIZE = 4
-EPOCHS, LAST_EPOCHS = 34, 1
+EPOCHS, LAST_EPOCHS = 28, 1
+RENEWED = re.compile(r"(block|pool|mix)_[23]/")
 
 
 def twins_of_tested(table: pd.DataFrame, tested: dict[str, list[Crystal]]) -> list[int]:
@@ -57,6 +63,23 @@ def sizes_of(data: DataSet) -> pd.DataFrame:
     return pd.DataFrame(sizes, columns=SIZES)
 
 
+def with_bounded_states(folder: Path) -> None:
+    """`materials` with tanh in its MFCNets, and with new weights in its last two blocks.
+
+    With SiLU, their states grew to thousands in training, and the pooling's gates saturated.
+    """
+    stored, random = StoredModel.read(find_model("materials")), np.random.default_rng(0)
+    weights = dict(np.load(io.BytesIO(stored.weights)))
+    for name in filter(RENEWED.search, weights):
+        shape = weights[name].shape
+        weights[name] = (random.uniform(-1, 1, shape) / np.sqrt(shape[0])).astype(np.float32)
+    np.savez(content := io.BytesIO(), **weights)
+    changes = {"mfc_activation": "tanh", "intervals": False}
+    settings = resolve(stored.config.settings.as_dict() | changes)
+    config = dataclasses.replace(stored.config, settings=settings)
+    StoredModel(folder, config, content.getvalue(), None).write(folder)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("mp_large", type=Path, help="structures.npz and targets.csv.gz")
@@ -73,16 +96,17 @@ def main() -> None:
     logs = [name for name in every if name.startswith((*MODULI, *SIZES))]
     shared = {"skip_invalid": True, "resume": True, "batch_size": 128}
 
+    with_bounded_states(out / "start")
     tfcgnn.fit(
         every,
         out=out / "all",
         target=[*TARGETS, *OTHER_SCALES, *copies, *SIZES],
         log_target=logs,
-        fine_tune="materials",
+        fine_tune=out / "start",
         split=split,
         epochs=EPOCHS,
         optimizer="muon",
-        learning_rate=4e-3,
+        learning_rate=5e-3,
         weight_decay=0.06,
         warmup=0.03,
         **shared,

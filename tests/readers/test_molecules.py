@@ -183,6 +183,18 @@ def test_a_radical_keeps_its_multiple_bonds_in_xyz(smiles, tmp_path):
         assert digests(tmp_path) == digests(f"{smiles}\n")
 
 
+def test_the_files_of_qm9_are_read_alone_and_joined(tmp_path):
+    water = (
+        "3\ngdb 3\t799.5\t437.9\t282.9\t1.85\t\n"
+        "O\t 2.1997*^-6\t 0.98\t 0.0\t-0.59\n"
+        "H\t 0.0\t 0.02\t 0.0\t 0.29\nH\t 0.93\t 1.22\t 0.0\t 0.29\n"
+        "1671.4\t3803.6\t3907.6\nO\tO\t\nInChI=1S/H2O/h1H2\tInChI=1S/H2O/h1H2\n"
+    )
+    (tmp_path / "a.xyz").write_text(water)
+    (tmp_path / "b.xyz").write_text(2 * water)
+    assert digests(tmp_path) == digests(["O", "O", "O"])
+
+
 @pytest.mark.parametrize(
     ("name", "text", "ids"),
     [

@@ -49,13 +49,14 @@ class SparseMatrix:
     def _by_csr(self, values: tf.Tensor) -> tf.Tensor:
         counting = tf.range(tf.size(self.columns if self.rows is None else self.rows))
         indices = [counting if given is None else given for given in (self.rows, self.columns)]
-        places = tf.stack([tf.cast(index, tf.int64) for index in indices], axis=1)
         weights = tf.ones_like(counting) if self.weights is None else self.weights
         weights = tf.cast(weights, values.dtype)
         shape = tf.stack([tf.cast(self.height, tf.int64), tf.shape(values, tf.int64)[0]])
-        places, entries = tf.raw_ops.SparseReorder(
-            input_indices=places, input_values=tf.stop_gradient(weights), input_shape=shape
-        )
+        places = tf.stack([tf.cast(index, tf.int64) for index in indices], axis=1)
+        entries = tf.stop_gradient(weights)
+        if self.rows is not None:
+            order = _by_row(self.rows, shape[0])
+            places, entries = tf.gather(places, order), tf.gather(entries, order)
 
         def product(values: tf.Tensor, weights: tf.Tensor, transposed: bool) -> tf.Tensor:
             # The spare row is there because a product without rows kills the process.
@@ -86,3 +87,17 @@ class SparseMatrix:
             return times(values, weights)
 
         return product(values, weights, transposed=False)
+
+
+def _by_row(rows: tf.Tensor, height: tf.Tensor) -> tf.Tensor:
+    """A stable argsort that costs one pass where the rows are in order, as those of our graphs are.
+
+    A CSR product needs no order within a row.
+    """
+    count = tf.size(rows, tf.int64)
+    counting = tf.range(count)
+    return tf.raw_ops.SparseReorder(
+        input_indices=tf.stack([tf.cast(rows, tf.int64), counting], axis=1),
+        input_values=counting,
+        input_shape=tf.stack([height, count]),
+    )[1]

@@ -21,6 +21,8 @@ MOL_END = "M  END"
 _FEWEST_LINE_ENDS = 7  # of a POSCAR
 _ATOM_COUNT = re.compile(r"^[ \t]*\+?\d+[ \t]*$", re.MULTILINE)
 _MANY_COLUMNS = re.compile(r":[RISL]:\s*\+?[\d_]{5}")
+# QM9's files end in a line each of frequencies, SMILES and InChIs.
+_QM9_ENDING = re.compile(r"^[-\d.\t ]++\n.*+\nInChI=.*", re.MULTILINE)
 _CIF_SITES = re.compile(r"(?<!\S)_atom_site[_.]", re.IGNORECASE)
 _XYZ_START = re.compile(r"\s*+\d++[ \t]*+\n.*lattice *=", re.IGNORECASE)
 
@@ -32,6 +34,7 @@ def read_frames(text: str) -> list[Any]:
     objects.check_count(max(map(int, _ATOM_COUNT.findall(text)), default=0))
     if _MANY_COLUMNS.search(text):
         raise InputError("its Properties claim 10,000 columns or more. Correct them.")
+    text = _QM9_ENDING.sub("", text).replace("*^", "e")  # QM9 has exponents in that form
     # ASE takes a blank line between frames for the end of the file.
     text = (
         re.sub(r"(?<=\S)[ \t]*+\n(?:[ \t]*+\n)++(?=[ \t]*\d+[ \t]*\n)", "\n", text.strip()) + "\n"
