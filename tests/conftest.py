@@ -46,5 +46,4 @@ def run(tmp_path_factory, cif_folder):
 
 @pytest.fixture
 def no_export(monkeypatch):
-    """For tests of training alone: the export takes longer than a small run."""
-    monkeypatch.setattr("tfcgnn.runs.predictor.Predictor.export", lambda *_, **__: None)
+    support.skip_export(monkeypatch)

@@ -41,6 +41,12 @@ def shared_json(name):
     return json.loads(gzip.decompress(shared(name).read_bytes()))
 
 
+def skip_export(patch):
+    """For tests of training alone: the export and the plots take longer than a small run."""
+    for step in ("Predictor.export", "Assessment.write_plots", "write_report"):
+        patch.setattr(f"tfcgnn.train.run.{step}", lambda *_, **__: None)
+
+
 def train(*arguments):
     return train_command.main([str(argument) for argument in arguments])
 

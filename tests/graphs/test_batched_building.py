@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pymatgen.core import Structure
 
 from tests.support import binary, random_structure
 from tfcgnn import InputError
@@ -52,3 +53,12 @@ def test_rounding_errors_do_not_reorder_the_edges_of_a_full_graph(preset):
     shaken = dataclasses.replace(crystal, frac_coords=crystal.frac_coords + noise)
     graphs = GraphRecipe(resolve({"preset": preset, "quotient": False}))([crystal, shaken])
     assert graph_digest(graphs[0]) == graph_digest(graphs[1])
+
+
+def test_a_crystal_that_is_kept_whole_is_built_alike_beside_others():
+    chain = Structure(np.diag([2.5, 6, 6]), ["C"], [[0, 0, 0]]) * [250, 1, 1]
+    crystals = [*map(from_structure, (binary("Na", "Cl"), chain.replace(0, "N")))]
+    recipe = GraphRecipe(resolve({}))
+    (alone,), (_, beside) = recipe(crystals[1:]), recipe(crystals)
+    assert len(alone.multiplicity) == 250  # though it has a mirror plane
+    assert graph_digest(alone) == graph_digest(beside)

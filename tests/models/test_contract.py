@@ -11,7 +11,7 @@ from pymatgen.core import Structure
 import tfcgnn
 from benchmarks import smoothness
 from tests.models import toy_family  # noqa: F401 (it registers itself)
-from tests.support import binary, predict, random_structure, session_of, train
+from tests.support import binary, predict, random_structure, session_of, skip_export, train
 from tfcgnn.data.padding import Padding
 from tfcgnn.data.reading import read_inputs
 from tfcgnn.data.survey import survey
@@ -82,7 +82,7 @@ class FamilyContract:
         out, salt = tmp_path / "run", binary("Na", "Cl")
         settings = self.small | self.other_graphs | {"batch_size": 16, "tensorboard": False}
         with monkeypatch.context() as patch:
-            patch.setattr("tfcgnn.runs.predictor.Predictor.export", lambda *_, **__: None)
+            skip_export(patch)
             tfcgnn.fit(cif_folder, out=out, target="energy", epochs=2, **settings)
         assert train(cif_folder, "--out", out, "--resume", "--epochs", 30) == 0
         metrics = json.loads((out / "metrics.json").read_text())

@@ -28,8 +28,8 @@ pathlib.Path.replace = interrupted
 if name != "1":  # the export takes longer than the rest, so it is skipped unless it is the moment
     from tfcgnn.cli.console import configure_tensorflow
     configure_tensorflow()
-    from tfcgnn.runs.predictor import Predictor
-    Predictor.export = lambda *_, **__: None
+    from tfcgnn.train import run
+    run.Predictor.export = run.Assessment.write_plots = run.write_report = lambda *_, **__: None
 sys.exit(main(sys.argv[2:]))
 """
 

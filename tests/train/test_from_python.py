@@ -14,7 +14,16 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import tfcgnn
-from tests.support import ROOT, binary, predict, request_of, session_of, stock_model, train
+from tests.support import (
+    ROOT,
+    binary,
+    predict,
+    request_of,
+    session_of,
+    skip_export,
+    stock_model,
+    train,
+)
 from tfcgnn.cli.train import parser
 from tfcgnn.keras2 import tf
 from tfcgnn.settings.resolve import all_groups, names_in
@@ -63,7 +72,7 @@ def test_a_model_of_ones_own_resumes_predicts_and_serves(frame, tmp_path, monkey
     before = model.get_weights()
     common = {"out": out, "batch_size": 16, "learning_rate": 0.03, "tensorboard": False}
     with monkeypatch.context() as patch:
-        patch.setattr("tfcgnn.runs.predictor.Predictor.export", lambda *_, **__: None)
+        skip_export(patch)
         tfcgnn.fit(frame, model=model, epochs=2, **common)
     np.testing.assert_equal(model.get_weights(), before)
     assert train(ROOT / "examples", "--out", out, "--resume") == 1
@@ -117,7 +126,7 @@ def test_a_run_holds_no_op_that_reaches_outside(tmp_path, monkeypatch):
         tfcgnn.save(model, tmp_path / "run", quotient=False)
     with monkeypatch.context() as patch:
         patch.setattr("tfcgnn.runs.traced._check_ops", lambda *_: None)
-        patch.setattr("tfcgnn.runs.predictor.Predictor.export", lambda *_, **__: None)
+        skip_export(patch)
         tfcgnn.save(model, tmp_path / "run", quotient=False)
     (tmp_path / "trace").unlink()
     with pytest.raises(tfcgnn.InputError, match=r"model\.npz: .*WriteFile"):

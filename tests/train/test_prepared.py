@@ -58,11 +58,11 @@ def test_a_truncated_shard_other_settings_and_an_overwrite_are_refused(
 
 
 @pytest.mark.parametrize("preset", ["cgnn-smooth", "cgnn-ksets"])
-def test_the_other_presets_stream_pad_resume_and_serve(preset, job, tmp_path, monkeypatch):
+def test_the_other_presets_stream_pad_resume_and_serve(preset, job, tmp_path, request):
     flags = ["--preset", preset, "--schedule", "constant", "--warmup", 0]
     raw, data, streamed = (tmp_path / name for name in ("raw", "data", "streamed"))
     assert train(*job, *flags, "--out", raw) == 0
-    monkeypatch.setattr("tfcgnn.runs.predictor.Predictor.export", lambda *_, **__: None)
+    request.getfixturevalue("no_export")
     assert prepare(job[0], "--out", data, "--preset", preset) == 0
     assert train(data, *job[1:], *flags, "--out", streamed, "--epochs", 2, "--pad-batches") == 0
     assert train(data, *job[1:], *flags, "--out", streamed, "--resume") == 0

@@ -13,14 +13,15 @@ from tests.train.processes import assert_same_run, finish, start
 from tfcgnn.keras2 import tf
 
 
-def test_a_run_that_is_killed_again_and_again_ends_as_an_undisturbed_one(job, tmp_path):
+def test_a_run_that_is_killed_again_and_again_ends_as_an_undisturbed_one(job, tmp_path, request):
     job = [*job, "--dropout", 0.2]
-    assert train(*job, "--out", tmp_path / "calm") == 0
     resumed = [*job, "--out", tmp_path / "run", "--resume"]
     for moment in ("history.csv:1", "epoch-3.npz:1", "1:1"):  # the last is the export
         ((status, messages),) = finish(start(*resumed, stop_at=f"{moment}:SIGKILL"))
         assert status == -signal.SIGKILL, messages
     assert train(*resumed) == 0
+    request.getfixturevalue("no_export")
+    assert train(*job, "--out", tmp_path / "calm") == 0
     assert_same_run(tmp_path / "run", tmp_path / "calm", 1e-5)
     assert (tmp_path / "run/serving/1/saved_model.pb").exists()
     assert not list(tmp_path.rglob(".draft*"))

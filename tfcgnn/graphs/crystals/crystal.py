@@ -22,7 +22,7 @@ from tfcgnn.graphs.refinement.quotient import (
     scramble,
     stable_colours,
 )
-from tfcgnn.graphs.refinement.unions import Union, in_refined_unions
+from tfcgnn.graphs.refinement.unions import Union, in_unions
 
 # Lengths are rounded to this, in angstrom, so that those of equivalent bonds are exactly equal.
 LENGTH_STEP = 2.0**-13
@@ -176,7 +176,7 @@ def quotients(
     build = functools.partial(
         _quotients, with_lengths=with_lengths, hops=hops, is_whole=is_whole, degree=degree
     )
-    return in_refined_unions(build, crystals, lambda crystal: len(crystal.senders) / _BONDS_AT_ONCE)
+    return in_unions(build, crystals, lambda crystal: len(crystal.senders) / _BONDS_AT_ONCE)
 
 
 def _quotients(

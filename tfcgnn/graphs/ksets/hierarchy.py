@@ -21,7 +21,7 @@ from tfcgnn.graphs.refinement.quotient import (
     scramble,
     stable_colours,
 )
-from tfcgnn.graphs.refinement.unions import Union, in_refined_unions
+from tfcgnn.graphs.refinement.unions import Union, in_unions
 from tfcgnn.settings.fields import KGNNSettings
 
 _TUPLES_AT_ONCE = 2**19  # of k nodes, which keeps the arrays about the size of a CPU's cache
@@ -60,7 +60,7 @@ def build_hierarchies(
 
     build = functools.partial(_build, settings=settings, refine=refine)
     kinds = itertools.groupby(graphs, _form)
-    return [built for _, alike in kinds for built in in_refined_unions(build, list(alike), share)]
+    return [built for _, alike in kinds for built in in_unions(build, list(alike), share)]
 
 
 def _form(graph: PlainGraph) -> list[tuple[int, ...] | None]:

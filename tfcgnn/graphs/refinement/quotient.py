@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from tfcgnn.graphs.indexing import run_bounds
+from tfcgnn.graphs.indexing import row_starts, run_bounds
 
 # Refinement needs about as many rounds as the graph is wide, which makes a long chain with one
 # defect quadratic. Such a graph has next to no symmetry to gain from, so it is kept whole.
@@ -74,7 +74,8 @@ def stable_colours(
         is_moving = (counts != before) & (counts < sizes)
         if not is_moving.any():
             return colours
-    return np.where(is_moving[graph_of], np.arange(len(colours), dtype=np.uint64), colours)
+    places = graph_of.argsort(kind="stable").argsort() - row_starts(sizes)[graph_of]  # in its graph
+    return np.where(is_moving[graph_of], places.astype(np.uint64), colours)
 
 
 def own_colours(colours: np.ndarray, *_: np.ndarray | None) -> np.ndarray:

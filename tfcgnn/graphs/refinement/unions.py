@@ -11,7 +11,6 @@ import numpy as np
 from tfcgnn.errors import InputError
 from tfcgnn.graphs.indexing import cut, row_starts
 from tfcgnn.graphs.refinement.quotient import (
-    MAX_ROUNDS,
     Links,
     Partition,
     messages,
@@ -99,15 +98,6 @@ def in_unions(
         except InputError as error:
             built += in_unions(build, run, lambda _: 1) if len(run) > 1 else [error]
     return built
-
-
-def in_refined_unions(
-    build: Callable[[Sequence[Any]], list[Any]],
-    graphs: Sequence[Any],
-    share: Callable[[Any], float],
-) -> list[Any]:
-    """Where refinement gives up, the order of the classes would depend on the other graphs."""
-    return in_unions(build, graphs, lambda graph: 1 if graph.size > MAX_ROUNDS else share(graph))
 
 
 def _runs(graphs: Sequence[Any], share: Callable[[Any], float]) -> Iterator[list[Any]]:
