@@ -22,6 +22,7 @@ from materials_data import (
     split_of,
     tested_in,
     without_extra_tasks,
+    write_references,
 )
 from pymatgen.analysis.structure_matcher import StructureMatcher
 from pymatgen.core import Structure
@@ -29,6 +30,7 @@ from pymatgen.core import Structure
 import tfcgnn
 from tfcgnn.data.dataset import DataSet
 from tfcgnn.graphs.crystals.crystal import Crystal
+from tfcgnn.graphs.crystals.shells import STANDARD_SPACING
 from tfcgnn.runs.stored import StoredModel, find_model
 from tfcgnn.settings.resolve import resolve
 
@@ -37,8 +39,11 @@ ENERGY = TARGETS[0]
 COPIES = {ENERGY: 4, **dict.fromkeys(OTHER_SCALES, 2), **dict.fromkeys(MODULI, 3)}
 SIZES = ["spacing", "shortest_bond"]
 ROWS_PER_SIZE = 4
-EPOCHS, LAST_EPOCHS = 28, 1
+EPOCHS = 28
+SHARED = {"skip_invalid": True, "resume": True, "batch_size": 128}
 RENEWED = re.compile(r"(block|pool|mix)_[23]/")
+
+Rows = dict[str, np.ndarray]
 
 
 def twins_of_tested(table: pd.DataFrame, tested: dict[str, list[Crystal]]) -> list[int]:
@@ -59,7 +64,7 @@ def sizes_of(data: DataSet) -> pd.DataFrame:
     sizes = np.full((len(data), 2), np.nan)
     for row, graph in list(enumerate(graphs_of(data)))[::ROWS_PER_SIZE]:
         if graph:
-            sizes[row] = graph.spacing[0], graph.spacing[0] * graph.lengths.min() / 3
+            sizes[row] = graph.spacing[0], graph.spacing[0] * graph.lengths.min() / STANDARD_SPACING
     return pd.DataFrame(sizes, columns=SIZES)
 
 
@@ -80,28 +85,15 @@ def with_bounded_states(folder: Path) -> None:
     StoredModel(folder, config, content.getvalue(), None).write(folder)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("mp_large", type=Path, help="structures.npz and targets.csv.gz")
-    parser.add_argument("mp", type=Path, help="whose test rows are not trained on")
-    parser.add_argument("--out", type=Path, required=True)
-    arguments = parser.parse_args()
-    out, table = arguments.out, read_table(arguments.mp_large)
-    data = tfcgnn.read_data(table)
-    split = split_of(table, data)
-    split["train"] = np.setdiff1d(split["train"], twins_of_tested(table, tested_in(arguments.mp)))
+def train(table: pd.DataFrame, sizes: pd.DataFrame, split: Rows, out: Path) -> None:
     copies = {f"{name}_{copy}": table[name] for name in COPIES for copy in range(1, COPIES[name])}
-    every = table.assign(**copies, **sizes_of(data))
-    del data
-    logs = [name for name in every if name.startswith((*MODULI, *SIZES))]
-    shared = {"skip_invalid": True, "resume": True, "batch_size": 128}
-
+    every = table.assign(**copies, **sizes)
     with_bounded_states(out / "start")
     tfcgnn.fit(
         every,
         out=out / "all",
         target=[*TARGETS, *OTHER_SCALES, *copies, *SIZES],
-        log_target=logs,
+        log_target=[name for name in every if name.startswith((*MODULI, *SIZES))],
         fine_tune=out / "start",
         split=split,
         epochs=EPOCHS,
@@ -109,9 +101,42 @@ def main() -> None:
         learning_rate=5e-3,
         weight_decay=0.06,
         warmup=0.03,
-        **shared,
+        **SHARED,
     )
+
+
+def calibrate(table: pd.DataFrame, split: Rows, out: Path) -> None:
+    """One slow epoch on the four targets alone, which gives them their intervals."""
     without_extra_tasks(out / "all", out / "four")
+    tfcgnn.fit(
+        table,
+        out=out / "final",
+        target=TARGETS,
+        log_target=MODULI,
+        fine_tune=out / "four",
+        split=split,
+        epochs=1,
+        optimizer="adamw",
+        learning_rate=1e-5,
+        intervals=True,
+        **SHARED,
+    )
+    write_references(table, out / "final")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("mp_large", type=Path, help="structures.npz and targets.csv.gz")
+    parser.add_argument("mp", type=Path, help="whose test rows are not trained on")
+    parser.add_argument("--out", type=Path, required=True)
+    arguments = parser.parse_args()
+    table = read_table(arguments.mp_large)
+    data = tfcgnn.read_data(table)
+    split, sizes = split_of(table, data), sizes_of(data)
+    del data  # and its graphs, which training holds again
+    split["train"] = np.setdiff1d(split["train"], twins_of_tested(table, tested_in(arguments.mp)))
+    train(table, sizes, split, arguments.out)
+    calibrate(table, split, arguments.out)
 
 
 if __name__ == "__main__":

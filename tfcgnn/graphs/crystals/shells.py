@@ -39,8 +39,9 @@ def nearest_shells(
         reaches = np.where(cells.total(is_open), reach, 0)[cells.crystal_of]
         for found in search(reaches):
             wanted = is_open[found.centres].nonzero()[0]
-            keys = found.centres + found.distances / (2 * reach.max())  # faster than a lexsort
-            pairs = found.take(wanted.take(keys.take(wanted).argsort()))
+            owners = found.centres.take(wanted)
+            keys = owners + found.distances.take(wanted) / (2 * reaches.take(owners))
+            pairs = found.take(wanted.take(keys.argsort()))  # faster than a lexsort
             bounds = run_bounds(pairs.centres)
             centres, counts = pairs.centres[bounds[:-1]], np.diff(bounds)
             if settings.fade:
