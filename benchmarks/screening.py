@@ -1,8 +1,8 @@
-"""The figures of the cards of `materials` and `materials_2`, and the time to screen 10,000 candidates.
+"""The figures of a `materials` card, and the time to screen 10,000 candidates.
 
     python benchmarks/screening.py mp-large RUN --candidates mp-substituted/test.extxyz
 
-RUN is the --out of their training script, which has the split and the test predictions.
+RUN is the --out of its training script, which has the split and the test predictions.
 """
 
 import argparse
