@@ -130,11 +130,11 @@ def for_size(preset: str, rows: int) -> dict[str, Any]:
 
 
 def for_fine_tuning(preset: str, rows: int) -> dict[str, Any]:
-    """AdamW without weight decay keeps more of what the model knows than the preset's Muon."""
+    """Slow AdamW without weight decay keeps more of what the model knows than the preset's Muon."""
     if preset != "cgnn-smooth":
         return {}
     sized = for_size(preset, rows)
-    gentler = {"optimizer": "adamw", "learning_rate": 5e-3, "weight_decay": 0.0}
+    gentler = {"optimizer": "adamw", "learning_rate": 1e-3, "weight_decay": 0.0}
     return sized | gentler | {"epochs": math.ceil(sized["epochs"] / 2)}
 
 
