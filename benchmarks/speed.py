@@ -36,7 +36,7 @@ from tfcgnn.models.recipe import GraphRecipe
 from tfcgnn.settings.resolve import resolve
 
 PEERS = Path(__file__).absolute().with_name("peers")
-TARGET, SHIPPED = "formation_energy_per_atom", "materials"
+TARGET, SHIPPED = "formation_energy_per_atom", "materials_2"
 BUILT, TRAINED = 100, 2500  # crystals, evenly spaced in mp
 
 _BENCHMARK = (

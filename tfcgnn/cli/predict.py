@@ -18,7 +18,7 @@ def parser() -> console.Parser:
     add(
         "model",
         metavar="MODEL",
-        help="a run folder, or materials, formation_energy, formation_energy_distance or band_gap",
+        help="a run folder, or a shipped model, such as materials_2",
     )
     add("inputs", nargs="+", metavar="INPUT", help="structure files, folders, data sets, SMILES")
     add("--out", type=Path, metavar="FILE", help="write the CSV to this new file instead")

@@ -68,7 +68,7 @@ class Hull:
             if not own:
                 raise InputError(
                     "no reference energies come with this model, and those of another would be on "
-                    "another scale. Use the model materials, or give --hull a table of formulas "
+                    "another scale. Use the model materials_2, or give --hull a table of formulas "
                     f"and formation energies, or put one beside its weights as {REFERENCES}."
                 )
             return cls(target, own)
