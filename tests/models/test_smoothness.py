@@ -19,7 +19,7 @@ CRYSTALS = [*smoothness.symmetric_cells(), *(random_structure(seed, 4) for seed 
 
 @pytest.fixture(scope="module")
 def trained():
-    return tfcgnn.load("materials")
+    return tfcgnn.load("materials_2")
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,4 @@
-"""The shipped model `materials`."""
+"""The shipped models `materials` and `materials_2`."""
 
 import io
 
@@ -15,17 +15,22 @@ TARGETS = ["formation_energy", "band_gap", "bulk_modulus", "shear_modulus"]
 INPUTS = [ROOT / "examples", ROOT / "tests" / "stored_runs" / "crystals.extxyz"]
 
 
+@pytest.fixture(scope="module", params=["materials", "materials_2"])
+def name(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def model():
-    return tfcgnn.load("materials")
+def model(name):
+    return tfcgnn.load(name)
 
 
-def test_it_predicts_as_it_did_when_it_was_shipped(capsys):
-    assert predict("materials", *INPUTS, "--hull") == 0
+def test_it_predicts_as_it_did_when_it_was_shipped(name, capsys):
+    assert predict(name, *INPUTS, "--hull") == 0
     found = pd.read_csv(io.StringIO(capsys.readouterr().out))
-    bounds = [f"{name}_{end}" for name in TARGETS for end in ("lower", "upper")]
+    bounds = [f"{target}_{end}" for target in TARGETS for end in ("lower", "upper")]
     assert list(found) == ["id", *TARGETS, *bounds, "novelty", "e_above_hull", "decomposes_to"]
-    expected = pd.read_csv(ROOT / "tests" / "runs" / "materials_predictions.csv")
+    expected = pd.read_csv(ROOT / "tests" / "runs" / f"{name}_predictions.csv")
     pd.testing.assert_frame_equal(found, expected, atol=1e-4, rtol=1e-3)
     assert found["decomposes_to"][0] == "NaCl"
     assert abs(found["e_above_hull"][0]) < 0.1
