@@ -24,13 +24,16 @@ RUNS = sorted(path.parent for path in STORED.glob("*/*/config.json"))
 
 @pytest.mark.filterwarnings("ignore::tfcgnn.InputWarning")
 @pytest.mark.parametrize("folder", RUNS, ids=lambda folder: f"{folder.parent.name}/{folder.name}")
-def test_a_stored_run_predicts_as_it_did(folder):
+def test_a_stored_run_predicts_as_it_did(folder, monkeypatch):
     expected, config = pd.read_csv(folder / "predictions.csv"), RunConfig.read(folder)
     inputs = STORED / "crystals.extxyz" if config.node_kind.is_crystal else expected["id"]
     if config.features:
         inputs = pd.DataFrame({"id": ["a", "b"], "structure": [SALT] * 2, "kelvin": [310, 320]})
-    predicted = tfcgnn.load(folder).predict(inputs, sites=bool(config.site_targets))
-    pd.testing.assert_frame_equal(predicted, expected, check_dtype=False, atol=1e-5, rtol=1e-5)
+    model = tfcgnn.load(folder)
+    for eager_parts in (1, 0):  # the later parts of a long prediction are traced
+        monkeypatch.setattr("tfcgnn.runs.predictor._EAGER_PARTS", eager_parts)
+        predicted = model.predict(inputs, sites=bool(config.site_targets))
+        pd.testing.assert_frame_equal(predicted, expected, check_dtype=False, atol=1e-5, rtol=1e-5)
 
 
 @pytest.mark.usefixtures("no_export")

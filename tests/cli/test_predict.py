@@ -65,9 +65,9 @@ def test_ids_are_printed_in_utf_8_whatever_the_locale(run, tmp_path, monkeypatch
 def test_rows_are_written_in_parts_that_are_cut_by_size(run, cif_folder, monkeypatch, capsys):
     expected, sizes, tabled = tfcgnn.load(run).predict(cif_folder), [], Predictor.table
 
-    def watched(self, part, wanted):
+    def watched(self, part, *others):
         sizes.append((len(part.ids), capsys.readouterr().out.count("\n")))
-        return tabled(self, part, wanted)
+        return tabled(self, part, *others)
 
     monkeypatch.setattr("tfcgnn.runs.prediction._BYTES_AT_ONCE", 3000)
     pd.testing.assert_frame_equal(tfcgnn.load(run).predict(cif_folder), expected, atol=1e-4)

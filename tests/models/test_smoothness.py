@@ -19,7 +19,7 @@ CRYSTALS = [*smoothness.symmetric_cells(), *(random_structure(seed, 4) for seed 
 
 @pytest.fixture(scope="module")
 def trained():
-    return tfcgnn.load("materials_2")
+    return tfcgnn.load("materials")
 
 
 @pytest.fixture(scope="module")

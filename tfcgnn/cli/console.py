@@ -1,6 +1,7 @@
 """How every command starts, speaks and fails."""
 
 import argparse
+import atexit
 import contextlib
 import gc
 import io
@@ -95,6 +96,7 @@ def _termination_as_interrupt() -> Iterator[None]:
 def configure_tensorflow() -> None:
     """Makes it quiet, and quick on a CPU. This must come before it is loaded."""
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)  # or Python spends a second collecting TensorFlow as it exits
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     tune_tensorflow()
     for library in ("tensorflow", "absl"):

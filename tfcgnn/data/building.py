@@ -1,7 +1,9 @@
 """From entries to graphs, on all cores."""
 
 import functools
+import io
 import itertools
+import pickle
 import sys
 import warnings
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -9,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import joblib
+import numpy as np
 from tqdm import tqdm
 
 from tfcgnn.cpu_tuning import cores
@@ -23,7 +26,8 @@ from tfcgnn.readers.structures.formats import crystals_in
 
 _CHUNK = 100
 _WORTH_WORKERS = 2000  # sources; a worker takes a second or two to start
-_CHUNKS_AHEAD = 5  # for each worker, which bounds the memory when graphs are used slowly
+# For each worker and in all: enough to keep them busy while TensorFlow loads, yet bounded in memory.
+_CHUNKS_AHEAD, _FEWEST_AHEAD = 5, 30
 _SHOWN_WARNINGS = 20
 
 MakeGraphs = Callable[[list[Any]], list[Any]]  # a graph or an InputError for each item
@@ -36,6 +40,22 @@ class Built(NamedTuple):
 
 
 Builder = Callable[[Sequence[Any]], Iterator[Built]]
+
+
+class _Chunk(list[Built]):
+    """As joblib pickles them, a graph's small arrays cost more to send than to build."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        pickler = pickle.Pickler(stream := io.BytesIO(), pickle.HIGHEST_PROTOCOL)
+        pickler.dispatch_table = {np.ndarray: _as_bytes}
+        pickler.dump(list(self))
+        return pickle.loads, (stream.getvalue(),)
+
+
+def _as_bytes(array: np.ndarray) -> Any:
+    if array.dtype.hasobject:
+        return array.__reduce__()
+    return np.ndarray, (array.shape, array.dtype, bytearray(array.tobytes()))
 
 
 def progress_bar(iterable: Any = None, **options: Any) -> tqdm:
@@ -66,7 +86,7 @@ def _build(sources: Sequence[Any], make_graphs: MakeGraphs, kind: NodeKind) -> l
             for start in range(0, len(items), _CHUNK)  # as one file can hold a whole data set
             for graph in of_the_sound(make_graphs, items[start : start + _CHUNK])
         )
-        return [Built([next(graphs) for _ in own], notes) for own, notes in read]
+        return _Chunk(Built([next(graphs) for _ in own], notes) for own, notes in read)
 
 
 def _build_all(sources: Sequence[Any], make_graphs: MakeGraphs, kind: NodeKind) -> Iterator[Built]:
@@ -78,7 +98,7 @@ def _build_all(sources: Sequence[Any], make_graphs: MakeGraphs, kind: NodeKind) 
         joblib.delayed(_build)(sources[start : start + _CHUNK], make_graphs, kind)
         for start in range(0, len(sources), _CHUNK)
     ]
-    size = _CHUNKS_AHEAD * workers
+    size = max(_CHUNKS_AHEAD * workers, _FEWEST_AHEAD * (workers > 1))
     windows = (
         joblib.Parallel(workers, return_as="generator", pre_dispatch="all")(tasks[i : i + size])
         for i in range(0, len(tasks), size)

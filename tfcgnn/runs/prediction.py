@@ -102,14 +102,14 @@ def predictions(
     models: Sequence[StoredModel], data: DataSet, wanted: Wanted, on_problem: Callable[[str], None]
 ) -> Iterator[pd.DataFrame]:
     def tables() -> Iterator[pd.DataFrame]:
-        predictor = None
+        table_of = None
         for part in parts_of(data, [model.config for model in models], on_problem):
             if not part.ids:
                 raise InputError("there is nothing to predict.")
             from tfcgnn.runs.predictor import Predictor  # TensorFlow, only now that it is needed
 
-            predictor = predictor or Predictor(models)
-            yield predictor.table(part, wanted)
+            table_of = table_of or Predictor(models).tabulator(wanted)
+            yield table_of(part)
 
     return completed(tables(), data, models[0].config, wanted)
 

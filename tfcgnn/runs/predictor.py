@@ -2,6 +2,7 @@
 
 import dataclasses
 import gc
+import itertools
 import json
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -18,7 +19,7 @@ from tfcgnn.graph_schema.from_spec import schema_of
 from tfcgnn.graphs.crystals.crystal import site_names
 from tfcgnn.graphs.crystals.elements import HEAVIEST, symbol
 from tfcgnn.graphs.indexing import ranges, row_starts
-from tfcgnn.keras2 import full_float32, tf, tfgnn
+from tfcgnn.keras2 import full_float32, tf, tfgnn, without_autograph
 from tfcgnn.models.calibration import Calibration
 from tfcgnn.models.ensemble import Ensemble, members_of
 from tfcgnn.models.extended import Extended, Outputs, outputs_of
@@ -34,6 +35,9 @@ from tfcgnn.runs.weights import load_weights, weights_file
 from tfcgnn.serving.saved_model import Tensors, write_version
 
 MakeMember = Callable[[RunConfig, str], tf.keras.Model]  # which also takes a name
+Judge = Callable[[tfgnn.GraphTensor], tuple[Outputs, Tensors]]
+
+_EAGER_PARTS = 3  # tracing costs as much as a few eager calls, and makes each several times as fast
 
 
 def family_member(config: RunConfig, name: str) -> tf.keras.Model:
@@ -74,6 +78,11 @@ def _calibration(stored: StoredModel) -> Calibration | None:
         return Calibration.from_bytes(stored.calibration) if stored.calibration else None
 
 
+def _free_earlier_tensors() -> None:
+    """TF-GNN leaves them in cycles, and Python collects by the count of objects, not by size."""
+    gc.collect(1)
+
+
 class Predictor:
     """Of one run, or of the folds of a cross-validation, whose mean it gives."""
 
@@ -99,8 +108,7 @@ class Predictor:
 
         The states are those of the first member.
         """
-        # TF-GNN leaves tensors in cycles, and Python collects by the count of objects, not by size.
-        gc.collect(1)
+        _free_earlier_tensors()
         each = [outputs_of(member, graph, with_states) for member in members_of(self.model)]
         graphs, embeddings, nodes, states = zip(*each, strict=True)
         return Outputs(
@@ -167,11 +175,28 @@ class Predictor:
         graph = with_context(self.recipe.tensor(part.graphs, sites), part.features)
         return with_encoded(graph, self.config.features)
 
-    def table(self, part: Part, wanted: Wanted) -> pd.DataFrame:
+    def tabulator(self, wanted: Wanted) -> Callable[[Part], pd.DataFrame]:
+        """For the parts of one prediction. Only a long one pays for tracing the model."""
+        traced, calls = (
+            tf.function(without_autograph(self.judged), autograph=False),
+            itertools.count(),
+        )
+
+        @full_float32()
+        def judged(graph: tfgnn.GraphTensor) -> tuple[Outputs, Tensors]:
+            if next(calls) < _EAGER_PARTS:
+                return self.judged(graph)
+            _free_earlier_tensors()
+            spec = graph.spec.relax(num_components=True, num_nodes=True, num_edges=True)
+            return traced.get_concrete_function(spec)(graph)
+
+        return lambda part: self.table(part, wanted, judged)
+
+    def table(self, part: Part, wanted: Wanted, judged: Judge | None = None) -> pd.DataFrame:
         graph = self.tensor(part)
         if wanted.sites or wanted.explain:
             return self._site_table(part, graph, wanted)
-        outputs, named = self.judged(graph)
+        outputs, named = (judged or self.judged)(graph)
         pieces = [pd.DataFrame({"id": part.ids}), self.readable(named)]
         if hull := wanted.hull:
             pieces.append(hull.columns(part.ids, part.graphs, pieces[1][hull.target]))

@@ -58,7 +58,7 @@ class TrainedModel:
         against = None if hull is False or hull is None else Hull.for_model(stored, hull)
         wanted = Wanted(False, sites, explain, Path(plot) if plot else None, against).of(config)
         data = inputs_for(config, inputs)
-        tables = self._by_parts(data, lambda part: self._predictor.table(part, wanted))
+        tables = self._by_parts(data, self._predictor.tabulator(wanted))
         return pd.concat(completed(tables, data, config, wanted), ignore_index=True)
 
     def embeddings(self, inputs: Any) -> np.ndarray:

@@ -207,7 +207,7 @@ def _contents(listed: ListedSites, groups: list[Sharing]) -> dict[Sharing, Conte
     """What each group of coinciding sites holds. A site that copies another is counted once."""
 
     def pairs(sites: Sharing) -> Content:
-        return tuple(pair for site in sites for pair in listed.contents[site])
+        return tuple([pair for site in sites for pair in listed.contents[site]])
 
     def total(sites: Sharing) -> float:
         return sum(share for site in sites for _, share in listed.contents[site])
@@ -221,8 +221,9 @@ def _contents(listed: ListedSites, groups: list[Sharing]) -> dict[Sharing, Conte
         return kept if total(kept) <= MAX_OCCUPANCY else tuple(sorted(earliest.values()))
 
     # Where nothing overflows, equal sites that coincide are the parts of a disordered molecule.
-    if all(total(sites) <= MAX_OCCUPANCY for sites in groups):
-        return {sites: pairs(sites) for sites in groups}
+    held = {sites: pairs(sites) for sites in groups}
+    if all(sum(share for _, share in own) <= MAX_OCCUPANCY for own in set(held.values())):
+        return held
     counted = {sites: originals(sites) for sites in groups}
     for sites in counted.values():
         if total(sites) > MAX_OCCUPANCY:

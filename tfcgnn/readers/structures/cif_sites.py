@@ -1,5 +1,6 @@
 """The cell and the sites that a CIF lists, before any symmetry is applied."""
 
+import contextlib
 import dataclasses
 import math
 import re
@@ -21,6 +22,7 @@ _CELL = (
     *(f"_cell_angle_{angle}" for angle in ("alpha", "beta", "gamma")),
 )
 _MULTIPLICITY = ("symmetry_multiplicity", "site_symmetry_multiplicity", "wyckoff_symbol")
+_UNKNOWN = frozenset(UNKNOWN)
 _NEAR_A_THIRD = 1e-4  # pymatgen's tolerance, so that a file and its Structure give one graph
 
 
@@ -105,6 +107,21 @@ def _fractional(cartesian: np.ndarray, tags: Tags) -> np.ndarray:
     return np.asarray(cartesian @ np.array(gemmi.UnitCell(*cell).frac.mat.tolist()).T)
 
 
+def _coordinates(positions: list[tuple[str, ...]], labels: list[str]) -> np.ndarray:
+    with contextlib.suppress(ValueError):  # computed structures have nothing but plain numbers
+        if np.isfinite(plain := np.array(positions, float)).all():
+            return plain
+    return np.array(
+        [
+            [
+                0.0 if text == "." else number(text, f"a coordinate of '{label}'")
+                for text in position
+            ]
+            for label, position in zip(labels, positions, strict=True)
+        ]
+    )
+
+
 def listed_sites(tags: Tags, formula: Formula) -> ListedSites:
     axes = coordinate_tags(tags)
     labels = tags.get("_atom_site_label") or tags.get("_atom_site_type_symbol", [])
@@ -121,27 +138,32 @@ def listed_sites(tags: Tags, formula: Formula) -> ListedSites:
     if any(len(values) != len(labels) for values in columns):
         raise InputError("its sites are spread over loops of different lengths. Put them in one.")
     elements = Elements(formula, labels)
+    occupancy_of = dict.fromkeys(UNKNOWN, 1.0)
     rows: list[int] = []
-    contents, coordinates, dotted, unplaced = [], [], [], []
-    for row, (label, symbol, share, flag, *position) in enumerate(
-        zip(labels, *columns, strict=True)
+    contents, positions, dotted, unplaced = [], [], [], []
+    for row, (label, symbol, share, flag, position) in enumerate(
+        zip(labels, *columns[:3], zip(*columns[3:], strict=True), strict=True)
     ):
-        occupancy = 1.0 if share in UNKNOWN else number(share, f"the occupancy of '{label}'")
-        is_dotted = position == [".", ".", "."] and not (label in UNKNOWN and symbol in UNKNOWN)
-        if flag == "dum" or (not is_dotted and all(value in UNKNOWN for value in position)):
+        if (occupancy := occupancy_of.get(share)) is None:
+            occupancy = occupancy_of[share] = number(share, f"the occupancy of '{label}'")
+        is_dotted = position == (".", ".", ".") and not (label in UNKNOWN and symbol in UNKNOWN)
+        if flag == "dum" or (not is_dotted and _UNKNOWN.issuperset(position)):
             unplaced.append(label)
         elif occupancy != 0:
             is_label = symbol in UNKNOWN
             content = elements.content(label if is_label else symbol, is_label=is_label)
-            dotted += [len(rows)] * is_dotted
+            if is_dotted:
+                dotted.append(len(rows))
+            if occupancy != 1:
+                content = tuple((element, part * occupancy) for element, part in content)
             rows.append(row)
-            contents.append(tuple((element, part * occupancy) for element, part in content))
-            what = f"a coordinate of '{label}'"
-            coordinates.append([0.0 if text == "." else number(text, what) for text in position])
+            contents.append(content)
+            positions.append(position)
     if not rows:
         raise InputError("none of its sites has a position and an occupancy. Check the file.")
 
-    fractions = np.array(coordinates)
+    labels = [labels[row] for row in rows]
+    fractions = _coordinates(positions, labels)
     if "cartn" in axes[0]:
         fractions = _fractional(fractions, tags)
     thirds = np.round(fractions * 3) / 3
@@ -149,7 +171,7 @@ def listed_sites(tags: Tags, formula: Formula) -> ListedSites:
     multiplicities = dict(enumerate(column(*_MULTIPLICITY)))
     attached = set(column("attached_hydrogens")) - {*UNKNOWN, "0"}
     return ListedSites(
-        [labels[row] for row in rows],
+        labels,
         contents,
         np.where(snapped, thirds, fractions),
         [multiplicities.get(row, "?") for row in rows],

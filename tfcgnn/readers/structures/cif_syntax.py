@@ -17,6 +17,7 @@ UNKNOWN = ("?", ".", "")
 _WANTED = re.compile(
     r"_(atom_site(?!_aniso|_moment)|cell_(?!meas)|chemical_formula_s|space_group|symmetry)"
 )
+_QUOTE = re.compile("['\";]")
 _ONLY_ONCE = ("_cell_length_", "_cell_angle_", "_atom_site_fract_", "_atom_site_cartn_")
 # What word processors and web pages make of minus signs, spaces and quotes.
 _TYPOGRAPHY = str.maketrans(
@@ -51,7 +52,9 @@ class Block:
                         self._put(tag, values[index :: len(tags)], is_main=is_main)
 
     def _put(self, tag: str, column: list[str], *, is_main: bool) -> None:
-        values = [_unquoted(value) if value[:1] in "'\";" else value for value in column]
+        values = column
+        if _QUOTE.search("".join(column)):
+            values = [_unquoted(value) if value[:1] in "'\";" else value for value in column]
         if (earlier := self.tags.setdefault(tag, values)) is values:
             return
         if earlier != values and tag.startswith(_ONLY_ONCE) and set(earlier) - set(UNKNOWN):
