@@ -26,7 +26,7 @@ from tfcgnn.readers.structures.formats import crystals_in
 
 _CHUNK = 100
 _WORTH_WORKERS = 2000  # sources; a worker takes a second or two to start
-# For each worker and in all: enough to keep them busy while TensorFlow loads, yet bounded in memory.
+# For each worker, and in all: enough to keep them busy while TensorFlow loads, in bounded memory.
 _CHUNKS_AHEAD, _FEWEST_AHEAD = 5, 30
 _SHOWN_WARNINGS = 20
 
